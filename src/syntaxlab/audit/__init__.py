@@ -1,0 +1,1 @@
+"""Review of a sample of matches."""

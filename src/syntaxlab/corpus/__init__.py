@@ -1,0 +1,1 @@
+"""Where sentences come from, and the Parquet store."""

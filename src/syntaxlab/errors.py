@@ -1,0 +1,47 @@
+"""Faults that the user can mend."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy."""
+
+
+class SyntaxlabWarning(UserWarning):
+    """The work went on, but its result may not be what was meant."""
+
+
+def suggest(given: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choices nearest to what was given."""
+    by_lower = {choice.lower(): choice for choice in sorted(choices)}
+    near = difflib.get_close_matches(given.lower(), by_lower, n=3)
+    if near:
+        return "Did you mean " + " or ".join(repr(by_lower[name]) for name in near) + "?"
+    names = list(by_lower.values())
+    if not names:
+        return "There are none."
+    return "Choose from: " + ", ".join(names[:20]) + (", …" if len(names) > 20 else ".")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the {extra} extra ({error}). "
+            f'In the syntaxlab folder, run: pip install ".[{extra}]"'
+        ) from None
+
+
+def check_format(found: object, newest: int, what: object) -> None:
+    """Refuse a saved thing whose format this release cannot read."""
+    if not isinstance(found, int):
+        raise InputError(f"{what} has no format version, so syntaxlab did not write it.")
+    if found > newest:
+        raise InputError(
+            f"{what} has format {found}, and this syntaxlab reads formats up to {newest}. "
+            "Upgrade syntaxlab to open it."
+        )

@@ -1,0 +1,1 @@
+"""Language models: scores and hidden states."""

@@ -1,0 +1,84 @@
+"""Faster linear layers, with the same float32 arithmetic.
+
+PyTorch sends float32 products to MKL, which runs at half speed on AMD processors. oneDNN does
+not. Its public route converts every input and output and is slower on small batches, so this
+module alone uses the private operators that `torch.compile` emits.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+# Packing copies the weights, which a larger model may have no memory for.
+_MAX_PACKED_PARAMETERS = 1_000_000_000
+_GELU_KINDS = {"GELUActivation": "none", "NewGELUActivation": "tanh"}
+_FUSABLE = {
+    "BertIntermediate": ("dense", "intermediate_act_fn"),
+    "RobertaIntermediate": ("dense", "intermediate_act_fn"),
+    "XLMRobertaIntermediate": ("dense", "intermediate_act_fn"),
+    "GPT2MLP": ("c_fc", "act"),
+}
+
+
+def prefers_onednn(weight: Tensor) -> bool:
+    return (
+        weight.device.type == "cpu"
+        and weight.dtype == torch.float32
+        and torch.backends.mkldnn.is_available()
+        and "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+    )
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+class _OneDnnLinear:
+    """Packs at the first call, so that layers which never run cost nothing."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, pack: bool) -> None:
+        self.weight, self.bias, self.pack = weight, bias, pack
+        self.gelu: str | None = None
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if self.pack:
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 1024)
+            self.pack = False
+        then = ("gelu", [], self.gelu) if self.gelu else ("none", [], "")
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, *then)
+        return outputs
+
+
+def linear(
+    weight: Tensor, bias: Tensor | None = None, *, pack: bool = True
+) -> Callable[[Tensor], Tensor]:
+    """`inputs @ weight.T + bias`, by the fastest route."""
+    if prefers_onednn(weight):
+        return _OneDnnLinear(weight, bias, pack)
+    return lambda inputs: nn.functional.linear(inputs, weight, bias)
+
+
+def should_pack(network: nn.Module) -> bool:
+    return sum(weights.numel() for weights in network.parameters()) <= _MAX_PACKED_PARAMETERS
+
+
+def accelerate(network: nn.Module) -> None:
+    if not prefers_onednn(next(network.parameters())):
+        return
+    pack = should_pack(network)
+    for module in network.modules():
+        if type(module) is nn.Linear:
+            vars(module)["forward"] = _OneDnnLinear(module.weight, module.bias, pack)
+        elif type(module) is Conv1D and pack:
+            vars(module)["forward"] = _OneDnnLinear(module.weight.T, module.bias, pack)
+    for module in list(network.modules()):
+        if names := _FUSABLE.get(type(module).__name__):
+            product, activation = (getattr(module, name) for name in names)
+            gelu = _GELU_KINDS.get(type(activation).__name__)
+            if gelu and isinstance(product.forward, _OneDnnLinear):
+                product.forward.gelu = gelu
+                setattr(module, names[1], nn.Identity())

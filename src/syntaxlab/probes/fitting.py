@@ -1,0 +1,97 @@
+"""Fitting and scoring probes on a model's stored states."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from syntaxlab.errors import InputError
+from syntaxlab.lm.state_cache import stored_states
+from syntaxlab.lm.states import Aligned, StateReader
+from syntaxlab.probes.gold import Array, Group, make_groups, split_vectors
+from syntaxlab.probes.metrics import linear_baseline, score_vectors
+from syntaxlab.probes.saved import Probe, Training
+from syntaxlab.probes.trainers import relation_prototypes, train_fast, train_recipe
+from syntaxlab.probes.treebank import Treebank, single_trees
+from syntaxlab.progress import progress
+from syntaxlab.trees.sentence import Sentence
+
+
+class Examples(NamedTuple):
+    sentences: list[Sentence]
+    aligned: list[Aligned]
+    left_out: Counter[str]
+
+
+def examples(reader: StateReader, sentences: Sequence[Sentence], name: str) -> Examples:
+    """The sentences that the model can take, shortest first."""
+    trees, left_out = single_trees(sentences)
+    aligned, unusable = reader.align([sentence.passage for sentence in trees])
+    left_out += unusable
+    if not aligned or len(trees[max(aligned)].words) < 2:
+        raise InputError(
+            f"{name} has no usable sentence of two words or more "
+            f"(left out: {dict(left_out) or 'none'}). Use a larger treebank."
+        )
+    return Examples([trees[index] for index in aligned], list(aligned.values()), left_out)
+
+
+def fit_probes(
+    reader: StateReader, treebank: Treebank, jobs: Mapping[int, Sequence[Training]]
+) -> Iterator[Probe]:
+    """A probe for each layer and training in `jobs`, from one pass of the model."""
+    train_sentences, dev_sentences = treebank.read()
+    train = examples(reader, train_sentences, f"The train split of {treebank.name}")
+    dev = examples(reader, dev_sentences, f"The dev split of {treebank.name}")
+    checkpoint = reader.network.checkpoint
+    trainings = [training for layer in jobs for training in jobs[layer]]
+    gold = {}
+    for seed in set(map(control_seed, trainings)):
+        groups = make_groups(train.sentences, 0, seed)
+        gold[seed] = groups, make_groups(dev.sentences, groups[-1].rows.stop, seed)
+    with (
+        stored_states(reader, train.aligned + dev.aligned, list(jobs)) as stored,
+        progress(f"Probes of {checkpoint.name}", len(trainings), "probes") as bar,
+    ):
+        for layer in jobs:
+            states = stored.layer(layer)
+            for training in jobs[layer]:
+                groups, dev_groups = gold[control_seed(training)]
+                matrix, prototypes, labels = _fit(reader, states, groups, dev_groups, training)
+                first = dev_groups[0].rows.start
+                vectors = split_vectors(states[first:].numpy() @ matrix, dev_groups)
+                scores = score_vectors(training.kind, dev_groups, vectors, prototypes, labels)
+                yield Probe(
+                    matrix,
+                    prototypes,
+                    labels,
+                    layer,
+                    training,
+                    checkpoint.describe(),
+                    {"name": treebank.name} | treebank.description,
+                    [{"layer": layer} | scores],
+                    linear_baseline(dev_groups),
+                    dict(train.left_out + dev.left_out),
+                )
+                bar.update()
+
+
+def control_seed(training: Training) -> int | None:
+    return training.seed if training.kind == "control" else None
+
+
+def _fit(
+    reader: StateReader, states: Tensor, groups: list[Group], dev: list[Group], training: Training
+) -> tuple[Array, Array, list[str]]:
+    kind, labels = training.kind, []
+    if kind == "polar":
+        labels = np.unique(np.concatenate([g.labels[g.heads >= 0] for g in groups])).tolist()
+    shared = (training.rank, training.seed, reader.network.device)
+    if training.recipe:
+        matrix = train_recipe(states, groups, dev, kind, *shared)
+    else:
+        matrix = train_fast(states, groups, kind, labels, *shared)
+    prototypes = relation_prototypes(states @ matrix, groups, labels) if labels else matrix[:0]
+    return matrix.numpy(), prototypes.numpy(), labels

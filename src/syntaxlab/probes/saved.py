@@ -1,0 +1,119 @@
+"""A trained probe, and its file: safetensors, with JSON metadata."""
+
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from syntaxlab.errors import InputError, check_format
+from syntaxlab.files import StrPath, atomic, fingerprint
+from syntaxlab.lm.checkpoint import Checkpoint, locate
+from syntaxlab.probes.gold import Array
+
+FORMAT = 1
+Kind = Literal["distance", "depth", "polar", "control"]
+SELECTION_SCORE = {"distance": "uuas", "depth": "nspr", "polar": "las", "control": "uuas"}
+
+
+@dataclass(frozen=True)
+class Training:
+    kind: Kind = "distance"
+    rank: int = 128
+    seed: int = 0
+    recipe: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind not in SELECTION_SCORE:
+            raise InputError(f"A probe's kind is one of {', '.join(SELECTION_SCORE)}.")
+        if not 1 <= self.rank <= 8192:
+            raise InputError(f"A probe's rank is from 1 to 8192, not {self.rank}.")
+        if self.recipe and self.kind == "polar":
+            raise InputError("The published recipe does not cover polar probes. Leave it out.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Probe:
+    matrix: Array
+    """State size × rank."""
+    prototypes: Array
+    """Relations × rank for a polar probe; empty otherwise."""
+    labels: list[str]
+    layer: int
+    training: Training
+    model: dict[str, Any]
+    treebank: dict[str, Any]
+    layers: list[dict[str, Any]]
+    """Dev scores of every layer that this one was chosen from."""
+    baseline: dict[str, Any]
+    """Dev scores of the linear chain."""
+    left_out: dict[str, int]
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        return next(row for row in self.layers if row["layer"] == self.layer)
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self.layer, self.matrix.tobytes().hex())
+
+    def __repr__(self) -> str:
+        return f"<{self.training.kind} probe for {self.model['name']}: {self.scores}>"
+
+    def describe(self) -> dict[str, Any]:
+        described = {k: v for k, v in vars(self).items() if not isinstance(v, np.ndarray)}
+        return described | {"training": vars(self.training)}
+
+    def save(self, path: StrPath) -> None:
+        tensors = {"matrix": self.matrix, "prototypes": self.prototypes}
+        tensors = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
+        metadata = {"syntaxlab": json.dumps({"format": FORMAT} | self.describe())}
+        with atomic(Path(path)) as partial:
+            partial.write_bytes(save(tensors, metadata))
+
+    def checkpoint(self, model: StrPath | None = None) -> Checkpoint:
+        """The model that the probe was trained on, under its own name or another."""
+        found = locate(model) if model else locate(self.model["name"], self.model["revision"])
+        self.check_model(found)
+        return found
+
+    def check_model(self, checkpoint: Checkpoint) -> None:
+        if checkpoint.weights != self.model["weights"]:
+            raise InputError(
+                f"This probe was trained on {self.model['name']}, and {checkpoint.name} has "
+                "other weights. Train a probe for it with: syntaxlab probe train"
+            )
+
+
+def load_probe(path: StrPath) -> Probe:
+    """A probe's file, or the name of a model for which one is shipped."""
+    if not Path(path).is_file():
+        for probe in _shipped():
+            if str(path) in (probe.model["name"], probe.model["name"].partition("/")[2]):
+                return probe
+        names = ", ".join(probe.model["name"] for probe in _shipped())
+        raise InputError(f"There is no probe file {str(path)!r}. Probes are shipped for: {names}.")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = json.loads(file.metadata()["syntaxlab"])
+            check_format(metadata.pop("format", None), FORMAT, f"Probe {path}")
+            metadata["training"] = Training(**metadata["training"])
+            return Probe(file.get_tensor("matrix"), file.get_tensor("prototypes"), **metadata)
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
+        raise InputError(f"{path} is not a syntaxlab probe, or is damaged.") from None
+
+
+def _shipped() -> list[Probe]:
+    folder = Path(str(files("syntaxlab.probes") / "shipped"))
+    return [load_probe(file) for file in sorted(folder.glob("*.safetensors"))]
+
+
+def shipped_probe(checkpoint: Checkpoint, training: Training) -> Probe | None:
+    for probe in _shipped():
+        if probe.model["weights"] == checkpoint.weights and probe.training == training:
+            return probe
+    return None

@@ -1,0 +1,79 @@
+"""Training probes once: each finished layer is kept in the cache."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from syntaxlab.corpus.sources import Corpora
+from syntaxlab.errors import InputError
+from syntaxlab.files import StrPath, cache_folder, fingerprint
+from syntaxlab.lm.checkpoint import Checkpoint, locate
+from syntaxlab.probes.saved import SELECTION_SCORE, Kind, Probe, Training, load_probe
+from syntaxlab.probes.treebank import DEFAULT_TREEBANK, Treebank, find_treebank
+
+# Raise this with any change to the trainers or metrics, so that cached probes are not reused.
+_METHOD = 1
+
+
+def train_probe(
+    model: StrPath,
+    treebank: Corpora = DEFAULT_TREEBANK,
+    *,
+    dev: Corpora | None = None,
+    layers: Sequence[int] | None = None,
+    kind: Kind = "distance",
+    rank: int = 128,
+    seed: int = 0,
+    recipe: bool = False,
+    revision: str | None = None,
+    device: str | None = None,
+) -> Probe:
+    """Train a probe on each layer (by default, all), and return the best on the dev split."""
+    training = Training(kind, rank, seed, recipe)
+    data, checkpoint = find_treebank(treebank, dev), locate(model, revision)
+    jobs = {layer: [training] for layer in layers or all_layers(checkpoint)}
+    return best_probe(trained_probes(checkpoint, data, jobs, device))
+
+
+def all_layers(checkpoint: Checkpoint) -> range:
+    from syntaxlab.lm.states import StateReader
+
+    return range(StateReader(checkpoint, "cpu").depth + 1)
+
+
+def trained_probes(
+    checkpoint: Checkpoint,
+    treebank: Treebank,
+    jobs: Mapping[int, Sequence[Training]],
+    device: str | None,
+) -> list[Probe]:
+    """A probe for each layer and training in `jobs`, in that order."""
+
+    def path(layer: int, training: Training) -> Path:
+        key = fingerprint(_METHOD, checkpoint.key, treebank.description, layer, vars(training))
+        return cache_folder("probes") / f"{key}.safetensors"
+
+    missing = {
+        layer: waiting
+        for layer in jobs
+        if (waiting := [training for training in jobs[layer] if not path(layer, training).exists()])
+    }
+    if missing:
+        from syntaxlab.lm.states import StateReader
+        from syntaxlab.probes.fitting import fit_probes
+
+        reader = StateReader(checkpoint, device)
+        reader.check_layers(list(missing))
+        for probe in fit_probes(reader, treebank, missing):
+            probe.save(path(probe.layer, probe.training))
+    probes = [load_probe(path(layer, training)) for layer in jobs for training in jobs[layer]]
+    return [replace(probe, model=checkpoint.describe()) for probe in probes]
+
+
+def best_probe(probes: Sequence[Probe], by: str | None = None) -> Probe:
+    """The best of one probe per layer, carrying the scores of them all."""
+    by = by or SELECTION_SCORE[probes[0].training.kind]
+    if probes[0].scores[by] is None:
+        raise InputError(f"The dev sentences are too short to give {by}. Use a larger dev split.")
+    best = max(probes, key=lambda probe: probe.scores[by])
+    return replace(best, layers=sorted((p.scores for p in probes), key=lambda row: row["layer"]))

@@ -1,0 +1,1 @@
+"""Grew requests, compiled to SQL."""

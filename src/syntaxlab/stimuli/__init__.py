@@ -1,0 +1,1 @@
+"""Sentences made or read for an experiment."""

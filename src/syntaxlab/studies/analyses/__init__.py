@@ -1,0 +1,1 @@
+"""The kinds of evidence that a study can ask for."""

@@ -1,0 +1,1 @@
+"""Sentences, CoNLL-U, SUD and word order."""

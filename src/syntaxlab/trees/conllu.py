@@ -1,0 +1,264 @@
+"""CoNLL-U and CoNLL-X, read and checked a block of sentences at a time, with NumPy."""
+
+import codecs
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from syntaxlab.errors import InputError
+from syntaxlab.files import reading
+from syntaxlab.trees.rows import ANCHOR_FORM, COLUMNS, FIELDS, integers
+
+MAX_WORDS = 2000
+Array = NDArray[Any]
+_TAB, _NEWLINE, _HASH, _DASH, _DOT, _ZERO, _UNDERSCORE = b"\t\n#-.0_"
+
+
+class Block(NamedTuple):
+    """Whole sentences, and where they came from."""
+
+    data: bytes
+    source: str
+    first_line: int = 1
+
+
+def read_blocks(path: Path, size: int) -> Iterator[Block]:
+    with reading(path, binary=True) as file:
+        line = 1
+        while data := file.read(size):
+            data = b"".join([data, file.readline(), *_rest_of_sentence(file)])
+            yield Block(data.removeprefix(codecs.BOM_UTF8), str(path), line)
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == _NEWLINE))
+
+
+def _rest_of_sentence(lines: Iterator[bytes] | Any) -> Iterator[bytes]:
+    after_word = False
+    for line in lines:
+        yield line
+        if after_word and not line.strip():
+            return
+        after_word = line[:1].isdigit()
+
+
+def parse_block(block: Block, columns: Collection[str] = COLUMNS) -> pa.Table:
+    """The block's rows. Every line is checked, whichever columns are asked for."""
+    parsed = _Parsed(block)
+    return pa.table({name: parsed.column(name) for name in COLUMNS if name in columns})
+
+
+def format_rows(rows: pa.Table) -> str:
+    """Whole sentences' rows as CoNLL-U."""
+    if not len(rows):
+        return ""
+    fields = {name: rows[name] for name in FIELDS}
+    fields["id"] = pc.coalesce(rows["id"], rows["word"].cast(pa.string()))
+    fields["head"] = rows["head"].cast(pa.string()).fill_null("_")
+    lines = pc.binary_join_element_wise(*fields.values(), "\t")
+    # An anchor's line is null. It gives the blank line that ends the sentence before, and comments.
+    text = pc.coalesce(
+        pc.binary_join_element_wise(lines, "\n", ""),
+        pc.binary_join_element_wise("\n", rows["comments"], ""),
+    )
+    return "".join(text.to_pylist())[1:] + "\n"
+
+
+class _Parsed:
+    """Where every field lies. Arrays have one entry for each token line unless named otherwise."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
+        self.data = data if data.endswith(b"\n") else data + b"\n"
+        self.bytes = np.frombuffer(self.data, np.uint8)
+        self._check_encoding()
+        self._find_lines()
+        self._number_words()
+        self._link_heads()
+
+    def _fail(self, line: int, cause: str) -> NoReturn:
+        raise InputError(f"{self.block.source}, line {self.block.first_line + line}: {cause}")
+
+    def _require(self, good: Array, cause: str, among: Array | None = None) -> None:
+        if not good.all():
+            token = int(np.argmin(good) if among is None else among[np.argmin(good)])
+            line = self.data[self.start[token] : self._end(9)[token]].decode()
+            fields = dict(zip(FIELDS, line.split("\t"), strict=True))
+            self._fail(self.line[token], cause.format(**fields))
+
+    def _check_encoding(self) -> None:
+        try:
+            self._slices(np.array([0, len(self.data)])).validate(full=True)
+        except pa.ArrowInvalid:
+            good = self.data.decode(errors="replace").partition("\ufffd")[0]
+            self._fail(good.count("\n"), "this is not UTF-8 text. Save the file again as UTF-8.")
+
+    def _find_lines(self) -> None:
+        stops = np.flatnonzero(self.bytes <= _NEWLINE).astype(np.int32)
+        kinds = self.bytes[stops]
+        if kinds.min() < _TAB:
+            stops, kinds = stops[kinds >= _TAB], kinds[kinds >= _TAB]
+        last_stop = np.flatnonzero(kinds == _NEWLINE)
+        ends = stops[last_stop]
+        starts = np.concatenate([[0], ends[:-1] + 1])
+        widths = np.diff(last_stop, prepend=-1)
+        first = self.bytes[starts]
+        is_comment = first == _HASH
+        is_token = (widths == len(FIELDS)) & (first - _ZERO < 10)
+        for line in np.flatnonzero(~is_token & ~is_comment & (starts < ends)):
+            text = self.data[starts[line] : ends[line]].decode()
+            if text.strip() and widths[line] == len(FIELDS):
+                self._fail(line, f"{text.split(chr(9))[0]!r} is not a word's ID.")
+            if text.strip():
+                self._fail(
+                    line,
+                    f"expected 10 columns separated by tabs, found {widths[line]} in "
+                    f"{text[:60]!r}. A comment must start with #.",
+                )
+        for line in np.flatnonzero(is_comment[1:] & is_token[:-1])[:1]:
+            self._fail(line + 1, "a comment follows a word. Put a blank line between sentences.")
+
+        self.line = np.flatnonzero(is_token)
+        self.stops, self.first_stop = stops, last_stop[self.line] - 9
+        self.start = starts[self.line]
+        self.opens = np.diff(self.line, prepend=-2) > 1
+        self.first_token = np.flatnonzero(self.opens)
+        comments = np.flatnonzero(is_comment)
+        for line in comments[comments > self.line.max(initial=-1)][:1]:
+            self._fail(line, "no sentence follows this comment. Is the file cut short?")
+        previous_line = np.concatenate([[-1], self.line])[self.first_token]
+        next_comment = np.append(starts[comments], len(self.data))
+        self.comments_end = self.start[self.first_token]
+        self.comments_start = np.minimum(
+            next_comment[np.searchsorted(comments, previous_line)], self.comments_end
+        )
+        empty = np.flatnonzero((np.diff(stops) == 1) & (kinds[:-1] == _TAB))
+        for line in np.searchsorted(last_stop, empty):
+            if is_token[line]:
+                self._fail(line, "a column is empty. Write _ where there is no value.")
+
+    def _start(self, field: int) -> Array:
+        return self.start if field == 0 else self._end(field - 1) + 1
+
+    def _end(self, field: int) -> Array:
+        return self.stops[self.first_stop + field]
+
+    def _numbers(self, start: Array) -> tuple[Array, Array]:
+        """The number at each offset (-1 for none or a leading zero), and the offset after it."""
+        digit = self.bytes[start] - _ZERO
+        value = np.where(digit < 10, digit.astype(np.int32), -1)
+        end = start + (digit < 10)
+        going = np.flatnonzero(value > 0)
+        for _ in range(6):
+            digit = self.bytes[end[going]] - _ZERO
+            going, digit = going[digit < 10], digit[digit < 10]
+            value[going] = value[going] * 10 + digit
+            end[going] += 1
+        return value, end
+
+    def _number_words(self) -> None:
+        self.number, end = self._numbers(self.start)
+        mark = self.bytes[end]
+        self.is_word = mark == _TAB
+        self.sentence = np.cumsum(self.opens, dtype=np.int32) - 1
+        seen = np.cumsum(self.is_word, dtype=np.int32)
+        before = (seen - self.is_word)[self.first_token]
+        self.length = np.diff(before, append=seen[-1:])[self.sentence]
+        self.words_before = before[self.sentence]
+        self._require(self.is_word | (mark == _DASH) | (mark == _DOT), "{id!r} is not an ID.")
+        self._require(
+            self.number == seen - self.words_before + (mark == _DASH),
+            "ID {id} is out of sequence. Words count from 1, with one blank line between "
+            "sentences and none inside them.",
+        )
+        self._require(self.length > 0, "this sentence has no words.")
+        self._require(
+            self.length <= MAX_WORDS, f"the sentence is over the limit of {MAX_WORDS} words."
+        )
+        for sign in (_DASH, _DOT):
+            among = np.flatnonzero(mark == sign)
+            second, after = self._numbers(end[among] + 1)
+            self._require((self.bytes[after] == _TAB) & (second > 0), "{id!r} is not an ID.", among)
+            first, offset = self.number[among], self.words_before[among]
+            previous = np.roll(second, 1)
+            if sign == _DASH:
+                apart = (first > previous) | (np.diff(offset, prepend=-1) > 0)
+                fits = apart & (first < second) & (second <= self.length[among])
+                self._require(fits, "range {id} is reversed, overlaps or runs too far.", among)
+            else:
+                continues = np.diff(offset + first + self.sentence[among], prepend=-1) == 0
+                expected = np.where(continues, previous + 1, 1)
+                self._require(second == expected, "empty node {id} is out of sequence.", among)
+
+    def _link_heads(self) -> None:
+        start = self._start(6)
+        self.head, end = self._numbers(start)
+        inside = (self.head >= 0) & (self.head <= self.length) & (self.bytes[end] == _TAB)
+        self._require(inside | ~self.is_word, "HEAD {head!r} is not 0 or a word of the sentence.")
+        others = np.flatnonzero(~self.is_word)
+        blank = (self.bytes[start[others]] == _UNDERSCORE) & (self.bytes[start[others] + 1] == _TAB)
+        self._require(blank, "{id} is not a word, so its HEAD must be _.", others)
+
+        self.key = np.arange(len(self.line), dtype=np.int32) + self.sentence + 1
+        self.anchor_key = self.key[self.first_token] - 1
+        self.size = len(self.key) + len(self.anchor_key)
+        word_key = self.key[self.is_word]
+        self.head_key = np.where(
+            self.head > 0,
+            word_key[self.words_before + np.maximum(self.head, 1) - 1],
+            self.anchor_key[self.sentence],
+        )
+        # Doubling the step each round brings every word to its anchor, unless there is a cycle.
+        above = np.arange(self.size, dtype=np.int32)
+        above[self.key] = self.head_key
+        for _ in range(int(self.length.max(initial=0)).bit_length()):
+            above = above.take(above)
+        self._require(
+            above[self.key] == self.anchor_key[self.sentence],
+            "the heads above word {id} form a cycle and never reach the root.",
+        )
+
+    def _slices(self, offsets: Array) -> pa.Array:
+        buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(self.data)]
+        return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+    def _spread(self, keys: Array, values: Array, anchor: Any = None) -> pa.Array:
+        """A column with these values at these rows, `anchor` at anchors, and null elsewhere."""
+        column = np.full(self.size, -1, np.int32)
+        column[keys] = values
+        if anchor is not None:
+            column[self.anchor_key] = anchor
+        return integers(column, column >= 0)
+
+    def _strings(self, keys: Array, start: Array, end: Array) -> pa.Array:
+        offsets = np.append(np.column_stack([start, end]).ravel(), len(self.data))
+        return self._slices(offsets).take(self._spread(keys, np.arange(len(keys)) * 2))
+
+    def column(self, name: str) -> pa.Array:
+        words = self.is_word
+        match name:
+            case "key":
+                return integers(np.arange(self.size))
+            case "sentence":
+                return self._spread(self.key, self.sentence, np.arange(len(self.anchor_key)))
+            case "word":
+                return self._spread(self.key[words], self.number[words], 0)
+            case "head" | "head_key":
+                return self._spread(self.key[words], getattr(self, name)[words])
+            case "id":
+                return self._strings(self.key[~words], self.start[~words], self._end(0)[~words])
+            case "comments":
+                return self._strings(self.anchor_key, self.comments_start, self.comments_end)
+        field = FIELDS.index(name)
+        strings = self._strings(self.key, self._start(field), self._end(field))
+        return strings.fill_null(_anchor_form()) if name == "form" else strings
+
+
+def _anchor_form() -> pa.Scalar:
+    # Built from buffers for the same reason as `integers`.
+    offsets = pa.py_buffer(np.array([0, len(ANCHOR_FORM)], np.int32))
+    return pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(b"__0__")])[0]

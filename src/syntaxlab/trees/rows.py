@@ -1,0 +1,55 @@
+"""Sentences as an Arrow table: the form in which they are stored, searched and converted.
+
+Each sentence is an anchor row (word 0, with the comments), then a row for each of its lines.
+`key` is the row's number, and `head_key` the number of its head's row. Multiword tokens and
+empty nodes have an `id` instead of a `word`, and no head.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from syntaxlab.files import composed
+from syntaxlab.trees.sentence import Sentence, Token, Word
+
+ANCHOR_FORM = "__0__"
+FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+COLUMNS = ("sentence", "key", "head_key", "word", *FIELDS, "comments")
+
+
+def integers(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    """An int32 column. `pa.array` would import pandas, which takes longer than a small count."""
+    mask = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(values, dtype=np.int32))
+    return pa.Array.from_buffers(pa.int32(), len(values), [mask, data])
+
+
+def anchors(rows: pa.Table) -> NDArray[np.intp]:
+    """The row at which each sentence starts."""
+    return np.flatnonzero(rows["word"].fill_null(-1).to_numpy() == 0)
+
+
+def sentences(rows: pa.Table) -> Iterator[Sentence]:
+    """The trees of whole sentences' rows, with accents composed."""
+    for start, stop in _extents(rows):
+        part = rows.slice(start, stop - start).to_pydict()
+        for name in ("form", "lemma"):
+            part[name] = [value and composed(value) for value in part[name]]
+        words, multiword = [], []
+        lines = zip(part["id"], *(part[name] for name in Word._fields), strict=True)
+        for identifier, *fields in list(lines)[1:]:
+            word = Word(*fields)
+            if identifier is None:
+                words.append(word)
+            elif "-" in identifier:
+                first, last = identifier.split("-")
+                multiword.append(Token(int(first), int(last), word.form, word.misc))
+        yield Sentence(tuple(words), tuple(multiword), composed(part["comments"][0]))
+
+
+def _extents(rows: pa.Table) -> Iterator[tuple[int, int]]:
+    starts = anchors(rows).tolist()
+    return zip(starts, [*starts[1:], len(rows)], strict=False)
