@@ -1,9 +1,10 @@
 """A store: a folder of Parquet shards, and a manifest that says when it is whole."""
 
+import io
 import json
+import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ import pyarrow as pa
 
 from syntaxlab.errors import InputError, check_format
 from syntaxlab.files import atomic, read_json
-from syntaxlab.trees.rows import COLUMNS
+from syntaxlab.trees.rows import COLUMNS, labels_of
+from syntaxlab.trees.schemes import scheme_of
 
 FORMAT = 1
 MANIFEST = "store.json"
@@ -22,66 +24,78 @@ _COUNTING_COLUMNS = ("sentence", "key", "head_key")
 
 @dataclass(frozen=True)
 class Shard:
+    """Its file is named `<what it was made from>-<CRC-32 of the file>.parquet`."""
+
     path: Path
     source: str
-    scheme: str | None
+    scheme: str
     sentences: int
     words: int
-    dropped: dict[str, int] = field(default_factory=dict)
+    dropped: dict[str, int]
+    set_aside: list[str]
+    """Documents that broke the parser."""
+
+    def verify(self) -> None:
+        if not _is_intact(self.path):
+            raise InputError(
+                f"Shard {self.path} is missing or corrupt. Run the command that made the store "
+                "again: it redoes only the damaged shards."
+            )
 
     def rows(self, columns: Collection[str] = COLUMNS) -> pa.Table:
         import pyarrow.parquet as pq
 
-        with self.reading(), pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+        self.verify()
+        with pq.ParquetFile(self.path) as file:
             return file.read([name for name in COLUMNS if name in columns])
 
-    @contextmanager
-    def reading(self, *errors: type[Exception]) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, pa.ArrowException, *errors) as error:
-            raise InputError(
-                f"Shard {self.path} is missing or corrupt ({str(error).strip()[:120]}). Run the "
-                "command that made the store again: it redoes only the damaged shards."
-            ) from None
-
     def describe(self) -> dict[str, Any]:
-        return {"file": self.path.name} | {k: v for k, v in vars(self).items() if k != "path"}
+        return vars(self) | {"path": self.path.name}
+
+
+def _is_intact(path: Path) -> bool:
+    return path.is_file() and path.stem.endswith(f"-{zlib.crc32(path.read_bytes()):08x}")
 
 
 def write_shard(
-    path: Path, rows: pa.Table, source: str, scheme: str | None, dropped: Mapping[str, int]
+    stem: Path,
+    rows: pa.Table,
+    source: str,
+    dropped: Mapping[str, int] | None = None,
+    set_aside: Sequence[str] = (),
 ) -> Shard:
     import pyarrow.parquet as pq
 
-    words = len(rows) - rows["head"].null_count
-    sentences = len(rows) - rows["comments"].null_count
-    shard = Shard(path, source, scheme, sentences, words, dict(dropped))
+    facts: dict[str, Any] = {
+        "source": source,
+        "scheme": scheme_of(labels_of(rows)),
+        "sentences": len(rows) - rows["comments"].null_count,
+        "words": len(rows) - rows["head"].null_count,
+        "dropped": dict(dropped or {}),
+        "set_aside": list(set_aside),
+    }
+    buffer = io.BytesIO()
+    pq.write_table(
+        rows.replace_schema_metadata({_METADATA_KEY: json.dumps(facts)}),
+        buffer,
+        compression="zstd",
+        row_group_size=max(len(rows), 1),
+        use_dictionary=[name for name in COLUMNS if name not in _COUNTING_COLUMNS],
+        column_encoding=dict.fromkeys(_COUNTING_COLUMNS, "DELTA_BINARY_PACKED"),
+        dictionary_pagesize_limit=1 << 23,
+    )
+    path = stem.with_name(f"{stem.name}-{zlib.crc32(buffer.getbuffer()):08x}.parquet")
     with atomic(path) as partial:
-        pq.write_table(
-            rows.replace_schema_metadata({_METADATA_KEY: json.dumps(shard.describe())}),
-            partial,
-            compression="zstd",
-            row_group_size=max(len(rows), 1),
-            use_dictionary=[name for name in COLUMNS if name not in _COUNTING_COLUMNS],
-            column_encoding=dict.fromkeys(_COUNTING_COLUMNS, "DELTA_BINARY_PACKED"),
-            dictionary_pagesize_limit=1 << 23,
-            write_page_checksum=True,
-        )
-    return shard
+        partial.write_bytes(buffer.getbuffer())
+    return Shard(path, **facts)
 
 
 def finished_shard(path: Path) -> Shard | None:
-    """The shard at `path`, if all of it is there and passes its checksums."""
-    try:
-        metadata = Shard(path, "", None, 0, 0).rows().schema.metadata
-    except InputError:
+    import pyarrow.parquet as pq
+
+    if not _is_intact(path):
         return None
-    return _shard(path.parent, json.loads(metadata[_METADATA_KEY]))
-
-
-def _shard(folder: Path, entry: dict[str, Any]) -> Shard:
-    return Shard(folder / Path(entry["file"]).name, **{k: v for k, v in entry.items() if k != "file"})
+    return Shard(path, **json.loads(pq.read_schema(path).metadata[_METADATA_KEY]))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -104,7 +118,10 @@ class Store:
                 f"Store {folder} is unfinished, so its counts would be too low. Wait for the "
                 "command that is making it, or run that command again to resume."
             )
-        shards = [_shard(folder.absolute(), entry) for entry in manifest["shards"]]
+        shards = [
+            Shard(**entry | {"path": folder.absolute() / Path(entry["path"]).name})
+            for entry in manifest["shards"]
+        ]
         return cls(folder, manifest["settings"], shards)
 
     def __fspath__(self) -> str:

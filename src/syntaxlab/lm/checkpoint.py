@@ -36,30 +36,38 @@ class Checkpoint:
         return {"name": self.name, "revision": self.revision, "weights": self.weights}
 
 
-def locate(name: StrPath, revision: str | None = None) -> Checkpoint:
+def locate(name: StrPath, revision: str | None = None, *, weights: bool = True) -> Checkpoint:
     """A folder's model, or a Hugging Face model, which is downloaded if need be."""
+    patterns = _WEIGHTS if weights else []
     folder, commit = Path(name).expanduser(), None
     if not folder.is_dir():
-        folder = _download(str(name), revision)
+        folder = _download(str(name), revision, _SMALL_FILES + patterns)
         commit = folder.name
     elif revision:
         raise InputError(f"{name} is a folder, which has no revision {revision!r}. Remove one.")
-    weights = _checksums(folder, _WEIGHTS)
-    if not weights or not (folder / "config.json").is_file():
+    found = _checksums(folder, patterns)
+    if (weights and not found) or not (folder / "config.json").is_file():
         raise InputError(
             f"Model {name} lacks config.json or safetensors weights. Pickled weights are not "
             "loaded: convert them with transformers' save_pretrained(), and name that folder."
         )
     settings = _checksums(folder, _SMALL_FILES)
-    return Checkpoint(str(name), folder, commit, fingerprint(weights), fingerprint(settings))
+    return Checkpoint(str(name), folder, commit, fingerprint(found), fingerprint(settings))
 
 
-def _download(name: str, revision: str | None) -> Path:
+def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import snapshot_download
+    from tqdm import tqdm
 
-    wanted: dict[str, Any] = {"allow_patterns": _SMALL_FILES + _WEIGHTS, "ignore_patterns": "*/*"}
+    class QuietBar(tqdm):  # type: ignore[misc]
+        """Shows nothing for a model that is already here."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"delay": 2})
+
+    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": patterns, "ignore_patterns": "*/*"}
     try:
-        return Path(snapshot_download(name, revision=revision, **wanted))
+        return Path(snapshot_download(name, tqdm_class=QuietBar, **wanted))
     except Exception as error:  # The hub's client raises many unrelated types.
         cause = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
         raise InputError(

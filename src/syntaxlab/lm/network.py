@@ -110,11 +110,11 @@ class Network:
         for name in ("max_position_embeddings", "original_max_position_embeddings", "max_seq_len"):
             limits.append(getattr(self.config, name, None) or limits[0])
         # RoBERTa's positions start after its padding index.
-        embeddings = getattr(self.module.base_model, "embeddings", None)
+        embeddings = None if self.causal else getattr(self.module.base_model, "embeddings", None)
         table = getattr(embeddings, "position_embeddings", None)
         if table is not None and getattr(table, "padding_idx", None) is not None:
             limits.append(table.num_embeddings - table.padding_idx - 1)
-        return int(min(limits))
+        return int(min(limit for limit in limits if limit > 0))
 
     def shares_prefixes(self, longest: int) -> bool:
         """Whether sequences up to this length can run as a prefix tree."""

@@ -41,6 +41,9 @@ class StateReader:
                 name = self.network.checkpoint.name
                 raise InputError(f"{name} has layers 0 to {self.depth}, and no layer {layer}.")
 
+    def tensor(self, values: Any) -> Tensor:
+        return torch.tensor(values, device=self.network.device)
+
     def align(self, passages: Sequence[Passage]) -> tuple[dict[int, Aligned], Counter[str]]:
         """The passages that the model can take, by index, and why the others are left out."""
         usable, left_out = {}, Counter[str]()

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from syntaxlab.errors import InputError
@@ -51,30 +50,14 @@ def parse_block(block: Block, columns: Collection[str] = COLUMNS) -> pa.Table:
     return pa.table({name: parsed.column(name) for name in COLUMNS if name in columns})
 
 
-def format_rows(rows: pa.Table) -> str:
-    """Whole sentences' rows as CoNLL-U."""
-    if not len(rows):
-        return ""
-    fields = {name: rows[name] for name in FIELDS}
-    fields["id"] = pc.coalesce(rows["id"], rows["word"].cast(pa.string()))
-    fields["head"] = rows["head"].cast(pa.string()).fill_null("_")
-    lines = pc.binary_join_element_wise(*fields.values(), "\t")
-    # An anchor's line is null. It gives the blank line that ends the sentence before, and comments.
-    text = pc.coalesce(
-        pc.binary_join_element_wise(lines, "\n", ""),
-        pc.binary_join_element_wise("\n", rows["comments"], ""),
-    )
-    return "".join(text.to_pylist())[1:] + "\n"
-
-
 class _Parsed:
     """Where every field lies. Arrays have one entry for each token line unless named otherwise."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
         data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
-        self.data = data if data.endswith(b"\n") else data + b"\n"
-        self.bytes = np.frombuffer(self.data, np.uint8)
+        self.data = data + b"\n" + ANCHOR_FORM.encode()
+        self.bytes = np.frombuffer(self.data, np.uint8, len(data) + 1)
         self._check_encoding()
         self._find_lines()
         self._number_words()
@@ -234,9 +217,12 @@ class _Parsed:
             column[self.anchor_key] = anchor
         return integers(column, column >= 0)
 
-    def _strings(self, keys: Array, start: Array, end: Array) -> pa.Array:
-        offsets = np.append(np.column_stack([start, end]).ravel(), len(self.data))
-        return self._slices(offsets).take(self._spread(keys, np.arange(len(keys)) * 2))
+    def _strings(self, keys: Array, start: Array, end: Array, is_form: bool = False) -> pa.Array:
+        # Cut the text into wanted and unwanted pieces in turn, and take every other one.
+        last = [len(self.bytes), len(self.data)]
+        pieces = self._slices(np.append(np.column_stack([start, end]).ravel(), last))
+        anchor = 2 * len(keys) if is_form else None
+        return pieces.take(self._spread(keys, np.arange(len(keys)) * 2, anchor))
 
     def column(self, name: str) -> pa.Array:
         words = self.is_word
@@ -254,11 +240,4 @@ class _Parsed:
             case "comments":
                 return self._strings(self.anchor_key, self.comments_start, self.comments_end)
         field = FIELDS.index(name)
-        strings = self._strings(self.key, self._start(field), self._end(field))
-        return strings.fill_null(_anchor_form()) if name == "form" else strings
-
-
-def _anchor_form() -> pa.Scalar:
-    # Built from buffers for the same reason as `integers`.
-    offsets = pa.py_buffer(np.array([0, len(ANCHOR_FORM)], np.int32))
-    return pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(b"__0__")])[0]
+        return self._strings(self.key, self._start(field), self._end(field), name == "form")

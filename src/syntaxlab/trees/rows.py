@@ -5,7 +5,8 @@ Each sentence is an anchor row (word 0, with the comments), then a row for each 
 empty nodes have an `id` instead of a `word`, and no head.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,22 @@ def integers(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa
 
 def anchors(rows: pa.Table) -> NDArray[np.intp]:
     """The row at which each sentence starts."""
-    return np.flatnonzero(rows["word"].fill_null(-1).to_numpy() == 0)
+    return np.flatnonzero(rows["word"].to_numpy() == 0)
+
+
+def labels_of(rows: pa.Table) -> list[str]:
+    return list(rows["deprel"].filter(rows["head"].is_valid()).unique().to_pylist())
+
+
+def select_sentences(rows: pa.Table, numbers: Sequence[int]) -> pa.Table:
+    """The rows of these sentences, for reading or writing out: their keys are not renumbered."""
+    return rows.take(integers(np.flatnonzero(np.isin(rows["sentence"].to_numpy(), numbers))))
 
 
 def sentences(rows: pa.Table) -> Iterator[Sentence]:
     """The trees of whole sentences' rows, with accents composed."""
-    for start, stop in _extents(rows):
+    rows = rows.select(["id", "word", *Word._fields, "comments"])
+    for start, stop in pairwise([*anchors(rows).tolist(), len(rows)]):
         part = rows.slice(start, stop - start).to_pydict()
         for name in ("form", "lemma"):
             part[name] = [value and composed(value) for value in part[name]]
@@ -48,8 +59,3 @@ def sentences(rows: pa.Table) -> Iterator[Sentence]:
                 first, last = identifier.split("-")
                 multiword.append(Token(int(first), int(last), word.form, word.misc))
         yield Sentence(tuple(words), tuple(multiword), composed(part["comments"][0]))
-
-
-def _extents(rows: pa.Table) -> Iterator[tuple[int, int]]:
-    starts = anchors(rows).tolist()
-    return zip(starts, [*starts[1:], len(rows)], strict=False)

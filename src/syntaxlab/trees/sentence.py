@@ -1,6 +1,8 @@
 """An immutable dependency tree, and the text that it was written as."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -33,6 +35,10 @@ class Passage(NamedTuple):
 
     text: str
     spans: tuple[Span, ...]
+
+    @property
+    def words(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
 
 
 @dataclass(frozen=True)
@@ -110,3 +116,18 @@ def split_words(text: str) -> Passage:
     """Words of typed text: split at spaces, with punctuation apart."""
     words = re.finditer(r"\w+(?:[-'’.]\w+)*|\S", text)
     return Passage(text, tuple(word.span() for word in words))
+
+
+def join_regions(regions: Iterable[str]) -> Passage:
+    """With a space between regions, except before closing punctuation."""
+    text, spans = "", []
+    for region in map(str.strip, regions):
+        if text and region and not re.match(r"[,.;:?!](?!\w)", region):
+            text += " "
+        spans.append((len(text), len(text) + len(region)))
+        text += region
+    return Passage(text, tuple(spans))
+
+
+def is_punctuation(word: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in word)

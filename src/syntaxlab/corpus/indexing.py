@@ -1,0 +1,87 @@
+"""Corpora into a store, or out as CoNLL-U, converted on the way if asked."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from syntaxlab.corpus.sources import Corpora, Part, part_rows, parts, resolve
+from syntaxlab.corpus.store import FORMAT, Shard, Store, write_shard
+from syntaxlab.corpus.workers import Workers
+from syntaxlab.errors import InputError
+from syntaxlab.files import StrPath, fingerprint
+from syntaxlab.trees.rows import COLUMNS
+
+SHARD_BYTES = 48 << 20
+
+
+def check_target(to: str | None) -> None:
+    if to not in (None, "sud"):
+        raise InputError(f"Trees can be converted to 'sud', not to {to!r}.")
+
+
+def needs_conversion(part: Part, to: str | None) -> bool:
+    return to is not None and not (isinstance(part, Shard) and part.scheme == to)
+
+
+def converted_rows(part: Part, to: str | None, columns: Collection[str] = COLUMNS) -> pa.Table:
+    if not needs_conversion(part, to):
+        return part_rows(part, columns)
+    from syntaxlab.trees.convert import to_sud
+
+    return to_sud(part_rows(part), part.source)
+
+
+def index(
+    corpora: Corpora,
+    out: StrPath,
+    *,
+    to: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+) -> Store:
+    """Stream corpora into a Parquet store. Running it again redoes only what has changed."""
+    from syntaxlab.corpus.building import build_store
+
+    check_target(to)
+    sources = resolve(corpora)
+    if Path(out).resolve() in [Path(source).resolve() for source in sources]:
+        raise InputError(f"{out} is also a source. Name another folder for the new store.")
+    settings = {"sources": [Path(source).name for source in sources], "to": to}
+    jobs = (
+        (fingerprint(FORMAT, to, _identity(part)), partial(_index_part, part, to))
+        for part in parts(sources, SHARD_BYTES)
+    )
+    return build_store(Path(out), settings, jobs, Workers(workers, scheduler), overwrite)
+
+
+def _identity(part: Part) -> list[str]:
+    content = part.path.name if isinstance(part, Shard) else hashlib.sha256(part.data).hexdigest()
+    return [Path(part.source).name, content]
+
+
+def _index_part(part: Part, to: str | None, stem: Path) -> Shard:
+    losses = (part.dropped, part.set_aside) if isinstance(part, Shard) else ()
+    return write_shard(stem, converted_rows(part, to), Path(part.source).name, *losses)
+
+
+def convert(
+    corpora: Corpora,
+    *,
+    to: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[str]:
+    """CoNLL-U text, a run of whole sentences at a time."""
+    check_target(to)
+    tasks = (partial(_convert_part, part, to) for part in parts(resolve(corpora)))
+    return Workers(workers, scheduler).run(tasks, threads=to is None)
+
+
+def _convert_part(part: Part, to: str | None) -> str:
+    from syntaxlab.trees.writing import format_rows
+
+    return format_rows(converted_rows(part, to))

@@ -1,0 +1,89 @@
+"""Running a compiled request on one part of a corpus."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from glob import escape
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from syntaxlab.corpus.database import Connection, connection
+from syntaxlab.corpus.indexing import converted_rows, needs_conversion
+from syntaxlab.corpus.sources import Part
+from syntaxlab.corpus.store import Shard
+from syntaxlab.errors import InputError
+from syntaxlab.query.compiler import Query
+from syntaxlab.trees.rows import integers, select_sentences
+
+
+class Work(NamedTuple):
+    part: Part
+    to: str | None = None
+    repeats: pa.Table | None = None
+    """Sentences to leave out."""
+
+
+class Found(NamedTuple):
+    """The matches in one part, and the rows of their sentences."""
+
+    source: str
+    matches: list[tuple[Any, ...]]
+    rows: pa.Table
+
+
+@contextmanager
+def opened(work: Work, columns: Collection[str]) -> Iterator[Connection]:
+    """A connection in which the part is the view `rows`."""
+    part = work.part
+    with connection() as database:
+        if isinstance(part, Shard) and not needs_conversion(part, work.to):
+            part.verify()
+            path = escape(str(part.path)).replace("'", "''")  # A view cannot take parameters.
+            view = f"FROM read_parquet('{path}', hive_partitioning = false)"
+            database.execute(f"CREATE TEMP VIEW rows AS {view}")
+        else:
+            database.register("rows", converted_rows(part, work.to, columns))
+        try:
+            yield database
+        except duckdb.InvalidInputException as error:
+            cause = str(error).removeprefix("Invalid Input Error: ")
+            raise InputError(f"{part.source}: {cause}. Correct it, or leave out --enhanced.") from None
+        except duckdb.OutOfMemoryException:
+            raise InputError(
+                "The request has too many partial matches to hold. Link its nodes with edges."
+            ) from None
+
+
+def _execute(database: Connection, query: Query, sql: str) -> Connection:
+    used = set(re.findall(r"\$(p\d+)", sql))
+    return database.execute(query.preamble + sql, {name: query.parameters[name] for name in used})
+
+
+def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
+    with opened(work, query.columns) as database:
+        for table in query.regex_tables:
+            values = _execute(database, query, table.candidates).to_arrow_table()
+            fits = [v is not None and bool(table.regex.fullmatch(v)) for v in values[0].to_pylist()]
+            database.register(table.name, values.take(integers(np.flatnonzero(fits))))
+        matches = f"({query.matches})"
+        if work.repeats is not None:
+            database.register("repeats", work.repeats)
+            matches += " ANTI JOIN repeats USING (sentence)"
+        return _execute(database, query, f"SELECT {select} FROM {matches} {ending}").fetchall()
+
+
+def count_part(query: Query, work: Work) -> Counter[tuple[str, ...]]:
+    select = "".join(f"value{n}, " for n in range(query.key_count)) + "count(*)"
+    return Counter({tuple(keys): n for *keys, n in _run(work, query, select, "GROUP BY ALL")})
+
+
+def find_in_part(query: Query, work: Work) -> Found:
+    matches = _run(work, query, "*", "ORDER BY ALL")
+    if not matches:
+        return Found(work.part.source, [], pa.table({}))
+    rows = select_sentences(converted_rows(work.part, work.to), [match[0] for match in matches])
+    return Found(work.part.source, matches, rows)

@@ -1,0 +1,242 @@
+"""Request text into its parts, with errors that give line and column."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
+from lark.exceptions import VisitError
+
+from syntaxlab.errors import InputError
+from syntaxlab.files import StrPath, composed, read_text
+from syntaxlab.query.checks import Fault, check_key, check_request
+from syntaxlab.query.regexes import from_ocaml, from_pcre
+from syntaxlab.query.syntax import (
+    GLOBAL,
+    META,
+    Block,
+    Edge,
+    Field,
+    FieldKey,
+    Key,
+    LinkKey,
+    Measure,
+    Node,
+    OrderKey,
+    Relation,
+    Request,
+    Test,
+    TupleKey,
+)
+
+MAX_CHARACTERS = 200_000
+_SPOKEN = {"NAME": "a name", "FIELD": "X.feature", "SIGN": "a comparison", "LABEL": "a label"}
+
+
+def read_request(request: StrPath) -> Request:
+    """From the text of a request, or the name of a file that holds one."""
+    if isinstance(request, str) and "{" in request:
+        return parse_request(request)
+    if not Path(request).is_file():
+        raise InputError(
+            f"{str(request)[:80]!r} is neither a file nor a request like: pattern {{ X -[obj]-> Y }}"
+        )
+    return parse_request(read_text(Path(request)), str(request))
+
+
+def parse_request(text: str, place: str = "Request") -> Request:
+    request: Request = _parse(text, "request", place, check_request)
+    if not any(request.blocks[1:]) and "{" not in re.sub("%.*", "", text):
+        raise InputError(f"{place} is empty. To count sentences, write: pattern {{ }}")
+    return request
+
+
+def parse_key(text: str, request: Request, place: str = "Key") -> Key:
+    key: Key = _parse(text, "key", f"{place} {text!r}", lambda key: check_key(key, request))
+    return key
+
+
+def parse_clauses(text: str, request: Request, place: str) -> Block:
+    """Clauses about a request's nodes, without their braces."""
+    block = parse_key(f"{{{text}\n}}" if "%" in text else f"{{{text}}}", request, place)
+    assert isinstance(block, Block)
+    return block
+
+
+@cache
+def _parser() -> Lark:
+    return Lark.open(
+        "grammar.lark", __file__, parser="lalr", start=["request", "key"], propagate_positions=True
+    )
+
+
+def _parse(text: str, start: str, place: str, check: Any) -> Any:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{place} is over the limit of {MAX_CHARACTERS:,} characters.")
+    text = composed(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    builder = _Builder()
+    try:
+        tree = _parser().parse(text, start=start)
+        _check_separators(tree)
+        try:
+            parsed = builder.transform(tree)
+        except VisitError as error:
+            raise error.orig_exc from None
+        check(parsed)
+    except UnexpectedInput as error:
+        at, cause = error, _unexpected(error)
+        raise InputError(_located(text, place, at, cause)) from None
+    except Fault as fault:
+        raise InputError(_located(text, place, fault.at, fault.cause)) from None
+    return parsed
+
+
+def _unexpected(error: UnexpectedInput) -> str:
+    if not isinstance(error, UnexpectedToken):
+        return "this character cannot stand here. Put such a value in double quotes."
+    wanted = {
+        _SPOKEN.get(name) or (pattern.value if pattern.type == "str" else name.lower())
+        for name in error.accepts - {"$END"}
+        for pattern in [_parser().get_terminal(name).pattern]
+    }
+    found = "the text ends" if error.token.type == "$END" else f"found {str(error.token)!r}"
+    choices = " or ".join(sorted(wanted)).replace("section", "pattern or with or without")
+    return f"{found} where {choices or 'nothing more'} should be."
+
+
+def _located(text: str, place: str, at: Any, cause: str) -> str:
+    line, column = getattr(at, "line", None) or 1, getattr(at, "column", None) or 1
+    skipped = max(0, column - 60)
+    shown = text.split("\n")[line - 1].replace("\t", " ")[skipped : skipped + 100]
+    return f"{place}, line {line}, column {column}: {cause}\n  {shown}\n  {'^':>{column - skipped}}"
+
+
+def _check_separators(tree: Any) -> None:
+    for block in tree.find_pred(lambda t: t.data in ("section", "global_section", "whether_key")):
+        for before, after in pairwise(block.children):
+            are_clauses = not isinstance(before, Token) and not isinstance(after, Token)
+            if are_clauses and before.meta.end_line == after.meta.line:
+                raise Fault(after.meta, "a semicolon is missing before this clause.")
+
+
+def _part_of(token: Token, text: str) -> Token:
+    return Token.new_borrow_pos("NAME", text, token)  # Tokens of two types are never equal.
+
+
+def _owned(tests: Sequence[Test], owner: str) -> tuple[Test, ...]:
+    """Tests written inside brackets get their owner once it is known."""
+    return tuple(replace(t, left=replace(t.left, owner=owner)) for t in tests if isinstance(t.left, Field))
+
+
+def _block(children: Sequence[Any]) -> Block:
+    return Block(tuple(child for child in children if not isinstance(child, Token)))
+
+
+class _Builder(Transformer[Token, Any]):
+    """Names stay tokens, which are strings that know their line and column."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unnamed = count()
+
+    def request(self, sections: list[tuple[str, Block]]) -> Request:
+        def blocks(kind: str) -> tuple[Block, ...]:
+            return tuple(block for name, block in sections if name == kind)
+
+        pattern = Block(tuple(c for block in blocks("pattern") for c in block.clauses))
+        return Request(pattern, blocks("with"), blocks("without"))
+
+    def section(self, children: list[Any]) -> tuple[str, Block]:
+        return children[0], _block(children)
+
+    def global_section(self, children: list[Any]) -> tuple[str, Block]:
+        tests = [test for test in children if isinstance(test, Test)]
+        shapes = [t for t in tests if isinstance(t.left, Field) and t.left.name.startswith("is_")]
+        metadata = [test for test in tests if test not in shapes]
+        return "pattern", Block(_owned(shapes, GLOBAL) + _owned(metadata, META))
+
+    def node(self, children: list[Any]) -> Node:
+        name, *alternatives = children
+        return Node(name, tuple(tuple(_owned(c, name) for c in chains) for chains in alternatives))
+
+    def feature(self, children: list[Any]) -> Test:
+        return self.field_test([Field("", children[0]), *children[1:]])
+
+    def absent_feature(self, children: list[Any]) -> Test:
+        return Test(Field("", children[0]), "absent")
+
+    def field_test(self, children: list[Any]) -> Test:
+        if len(children) == 1 or children[1:] == ["=", "*"]:
+            return Test(children[0], "present")
+        left, sign, right = children
+        if isinstance(right, Token):
+            raise Fault(right, "write =* for a feature that is there, and ! for one that is not.")
+        return Test(left, sign, right)
+
+    def absent_field(self, children: list[Any]) -> Test:
+        return Test(children[0], "absent")
+
+    def edge(self, children: list[Any]) -> Edge:
+        *named, source, tests, target = children
+        if source == target == "*":
+            raise Fault(source, "an edge needs a named node at one end at least.")
+        if named and "*" in (source, target):
+            raise Fault(named[0], "an edge with * cannot have a name.")
+        name = named[0] if named else f"#{next(self.unnamed)}"
+        ends = (None if end == "*" else end for end in (source, target))
+        return Edge(name, next(ends), next(ends), _owned(tests, name))
+
+    def labels(self, children: list[Any]) -> list[Test]:
+        negated = isinstance(children[0], Token) and children[0].type == "NOT"
+        given = children[negated:]
+        wanted = given[0] if isinstance(given[0], re.Pattern) else tuple(given)
+        return [Test(Field("", "label"), "<>" if negated else "=", wanted)]
+
+    def label(self, children: list[Any]) -> Any:
+        return children[0]
+
+    def field(self, children: list[Token]) -> Field:
+        owner, _, name = children[0].partition(".")
+        return Field(_part_of(children[0], owner), _part_of(children[0], name))
+
+    def measure(self, children: list[Token]) -> Measure:
+        return Measure(children[0], tuple(children[1:]))
+
+    def relation(self, children: list[Token]) -> Relation:
+        left, sign, right = children
+        if sign in (">", ">>"):
+            return Relation(right, _part_of(sign, sign.replace(">", "<")), left)
+        return Relation(left, sign, right)
+
+    def field_key(self, children: list[Any]) -> FieldKey:
+        first, *others = children
+        return FieldKey((first, *(Field(first.owner, name) for name in others)))
+
+    def tuple_key(self, children: list[Any]) -> TupleKey:
+        return TupleKey(tuple(children))
+
+    def order_key(self, children: list[Token]) -> OrderKey:
+        return OrderKey(tuple(children))
+
+    def link_key(self, children: list[Token]) -> LinkKey:
+        return LinkKey(children[0], children[2], children[1] == "<->")
+
+    def whether_key(self, children: list[Any]) -> Block:
+        return _block(children)
+
+    def STRING(self, token: Token) -> str:
+        return re.sub(r'\\(["\\])', r"\1", token[1:-1])
+
+    def REGEX(self, token: Token) -> re.Pattern[str]:
+        try:
+            return from_ocaml(token[3:-1]) if token.type == "REGEX" else from_pcre(token)
+        except (re.error, RecursionError, OverflowError) as error:
+            raise Fault(token, f"this regular expression cannot be used: {error}.") from None
+
+    PCRE = REGEX
+    measure_test = field_test
+    features = fallback = values = label_features = any_label = staticmethod(tuple)

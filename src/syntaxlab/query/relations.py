@@ -1,0 +1,81 @@
+"""The SQL relations that requests are matched in, all derived from the view `rows`."""
+
+from typing import NamedTuple
+
+
+class Relation(NamedTuple):
+    sql: str
+    columns: tuple[str, ...] = ()
+    """The columns of `rows` that it reads."""
+    uses: tuple[str, ...] = ()
+
+
+_DEPENDENCY = r"'^([0-9.]+):(.+)$'"
+_BASIC_EDGES = """SELECT head_key AS source, key AS target, deprel AS label
+    FROM rows WHERE head_key IS NOT NULL"""
+
+# Anchors count as nodes, and multiword tokens never do.
+BASIC = {
+    "nodes": Relation("SELECT *, word AS position FROM rows WHERE word IS NOT NULL", ("word",)),
+    "edges": Relation(_BASIC_EDGES, ("head_key", "deprel")),
+    "closure": Relation(
+        """WITH RECURSIVE up(top, key, depth) AS (
+            SELECT key, key, 0 FROM rows WHERE word IS NOT NULL
+            UNION ALL
+            SELECT head_key, up.key, depth + 1 FROM up JOIN rows ON rows.key = top
+            WHERE head_key IS NOT NULL)
+        FROM up""",
+        ("word", "head_key"),
+    ),
+    "dominance": Relation("FROM closure", uses=("closure",)),
+    "subtrees": Relation(
+        """SELECT top AS key,
+            count(*) FILTER (upos IS DISTINCT FROM 'PUNCT') AS proj_size,
+            coalesce(max(depth + 1) FILTER (upos IS DISTINCT FROM 'PUNCT'), 0) AS height
+        FROM closure JOIN rows USING (key) GROUP BY top""",
+        ("upos",),
+        ("closure",),
+    ),
+    "gapped": Relation(
+        """SELECT any_value(sentence) AS sentence FROM closure JOIN rows USING (key)
+        GROUP BY top HAVING max(word) - min(word) >= count(*)""",
+        uses=("closure",),
+    ),
+    "lengths": Relation("SELECT sentence, max(word) AS words FROM rows GROUP BY ALL", ("word",)),
+    "ranges": Relation(
+        """SELECT sentence, form,
+            TRY_CAST(split_part(id, '-', 1) AS INT) AS first,
+            TRY_CAST(split_part(id, '-', 2) AS INT) AS last
+        FROM rows WHERE contains(id, '-')""",
+        ("id", "form"),
+    ),
+}
+
+ENHANCED = BASIC | {
+    "nodes": Relation(
+        """SELECT *, row_number() OVER (PARTITION BY sentence ORDER BY key) - 1 AS position
+        FROM rows WHERE word IS NOT NULL OR contains(id, '.')""",
+        ("word", "id"),
+    ),
+    "edges": Relation(
+        f"""{_BASIC_EDGES}
+        UNION ALL
+        SELECT coalesce(head.key, error('DEPS has ' || listed.dependency ||
+                ', which is not head:label with a head in the sentence')),
+            listed.key, 'E:' || regexp_extract(dependency, {_DEPENDENCY}, 2)
+        FROM (SELECT DISTINCT sentence, key, unnest(string_split(deps, '|')) AS dependency
+            FROM rows WHERE deps <> '_') listed
+        LEFT JOIN rows head ON head.sentence = listed.sentence
+            AND coalesce(head.id, head.word::TEXT) = regexp_extract(dependency, {_DEPENDENCY}, 1)""",
+        ("head_key", "deprel", "deps", "id", "word"),
+    ),
+    # Enhanced graphs may have cycles, and UNION is what ends them.
+    "dominance": Relation(
+        """WITH RECURSIVE up(top, key) AS (
+            SELECT key, key FROM rows
+            UNION
+            SELECT source, up.key FROM up JOIN edges ON target = top)
+        FROM up""",
+        uses=("edges",),
+    ),
+}

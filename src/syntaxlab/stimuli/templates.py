@@ -1,0 +1,193 @@
+"""Factorial templates: every combination of the fillers of a sentence's slots."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, NamedTuple, Self
+
+import pandas as pd
+from pydantic import Field, field_validator, model_validator
+
+from syntaxlab.errors import InputError, suggest
+from syntaxlab.schema import Schema
+from syntaxlab.trees.sentence import Passage, Span, split_words
+
+MAX_SENTENCES = 500_000
+FRAME = "frame"
+_SLOT = re.compile(r"\{(\w+)\}")
+_RESERVED = {"sentence", "item", "model", "pair", "distance", "kept", "paradigm", "logprob", "tokens"}
+Filler = str | dict[str, str | float]
+
+
+class Slot(Schema):
+    fillers: list[Filler] | dict[str, list[Filler]] = Field(
+        description="Text, or tables of `text`, an optional `head` word and any attributes. "
+        "With `depends_on`, a list for each value of that."
+    )
+    depends_on: str | None = Field(None, description="An earlier slot, or an attribute of one.")
+    classes: dict[str, dict[str, list[str] | Literal["rest"]]] = Field(
+        {}, description='Attributes by listing: {type = {pronoun = ["him"], noun = "rest"}}.'
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if isinstance(self.fillers, dict) != (self.depends_on is not None):
+            raise ValueError("`fillers` is a table when the slot has `depends_on`, else a list.")
+        return self
+
+
+class Template(Schema):
+    sentence: str | list[dict[str, str | float]] = Field(
+        description="Text with {slots}; or several such frames, as tables of `text` and attributes."
+    )
+    slots: dict[str, Slot]
+    heads: dict[str, str] = Field(
+        {}, description="The gold head of each slot and fixed word. Only the root has none."
+    )
+    capitalize: bool = Field(True, description="Start each sentence with a capital.")
+
+    @field_validator("slots", mode="before")
+    @classmethod
+    def _allow_bare_lists(cls, slots: Any) -> Any:
+        if not isinstance(slots, dict):
+            return slots
+        return {name: {"fillers": s} if isinstance(s, list) else s for name, s in slots.items()}
+
+
+class Filled(NamedTuple):
+    passage: Passage
+    words: dict[str, int]
+    """The head word of each slot and fixed word."""
+    heads: list[int]
+    regions: dict[str, Span]
+    """The characters of each slot and fixed word."""
+
+
+@dataclass(frozen=True)
+class Stimuli:
+    table: pd.DataFrame
+    """`sentence`, each slot's filler, and the attributes."""
+    filled: list[Filled]
+    attributes: dict[str, list[str]]
+    """The attributes that each slot, or the frame, brings."""
+
+
+def _filler_rows(name: str, fillers: list[Any], slot: Slot | None = None) -> list[dict[str, Any]]:
+    rows = []
+    for filler in fillers:
+        row = {"text": filler} if isinstance(filler, str) else dict(filler)
+        if not isinstance(row.get("text"), str):
+            raise InputError(f"Template: {filler!r} in {name} needs a `text`.")
+        text = " ".join(row.pop("text").split())
+        for attribute, classes in slot.classes.items() if slot else ():
+            listed = [value for value, texts in classes.items() if texts != "rest" and text in texts]
+            rest = [value for value, texts in classes.items() if texts == "rest"]
+            row[attribute] = next(iter(listed + rest), None)
+        rows.append({name: text, f"{name} head": row.pop("head", "")} | row)
+    return rows
+
+
+def _slot_table(name: str, slot: Slot) -> pd.DataFrame:
+    if isinstance(slot.fillers, list):
+        return pd.DataFrame(_filler_rows(name, slot.fillers, slot))
+    return pd.DataFrame(
+        {slot.depends_on: value} | row
+        for value, fillers in slot.fillers.items()
+        for row in _filler_rows(name, fillers, slot)
+    )
+
+
+def _cross(table: pd.DataFrame, name: str, fillers: pd.DataFrame, on: str | None) -> pd.DataFrame:
+    if fillers.empty:
+        raise InputError(f"Template: slot {name} has no fillers.")
+    for column in fillers:
+        if column in _RESERVED or (column in table and column != on):
+            raise InputError(f"Template: the name {column!r}, in slot {name}, is already taken.")
+        if fillers[column].isna().any():
+            lacking = fillers[name][fillers[column].isna()].iloc[0]
+            raise InputError(f"Template: {lacking!r} in slot {name} has no {column!r}.")
+    size = len(table) * len(fillers)
+    if on:
+        if on not in table:
+            raise InputError(f"Template: {name} depends on {on!r}, which must come earlier. {suggest(on, table)}")
+        for value in sorted(set(table[on]) ^ set(fillers[on]), key=str):
+            side = "has no fillers for" if value in set(table[on]) else "has fillers for an unknown"
+            raise InputError(f"Template: slot {name} {side} {on} {value!r}.")
+        size = int(table[on].map(fillers[on].value_counts()).sum())
+    if size > MAX_SENTENCES:
+        raise InputError(
+            f"Template: slot {name} brings it to {size:,} sentences, over the limit of "
+            f"{MAX_SENTENCES:,}. Use fewer fillers."
+        )
+    return table.merge(fillers, on=on) if on else table.merge(fillers, how="cross")
+
+
+def expand(template: Template) -> Stimuli:
+    frames = [template.sentence] if isinstance(template.sentence, str) else template.sentence
+    tables = {FRAME: pd.DataFrame(_filler_rows(FRAME, list(frames)))}
+    used = {name for frame in tables[FRAME].get(FRAME, []) for name in _SLOT.findall(frame)}
+    for name in sorted(used ^ set(template.slots)):
+        fault = f"has no fillers. {suggest(name, template.slots)}" if name in used else "is not in the sentence."
+        raise InputError(f"Template: slot {name} {fault}")
+    table = _cross(pd.DataFrame(index=[0]), FRAME, tables[FRAME], None)
+    for name, slot in template.slots.items():
+        tables[name] = _slot_table(name, slot)
+        table = _cross(table, name, tables[name], slot.depends_on)
+    columns = [FRAME, *template.slots, *(f"{name} head" for name in template.slots)]
+    filled = [_fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)]
+    table = table.drop(columns=[f"{name} head" for name in tables])
+    table.insert(0, "sentence", [sentence.passage.text for sentence in filled])
+    attributes = {
+        name: [c for c in fillers if c in table and c != name and not _is_key(template, name, c)]
+        for name, fillers in tables.items()
+    }
+    return Stimuli(table.drop(columns=[FRAME] * (len(frames) == 1)), filled, attributes)
+
+
+def _is_key(template: Template, slot: str, column: str) -> bool:
+    return slot in template.slots and template.slots[slot].depends_on == column
+
+
+@cache
+def _pieces(frame: str) -> list[tuple[str, bool, bool]]:
+    """Each slot and fixed word: its name, whether it is a slot, and whether a space precedes it."""
+    masked = _SLOT.sub(lambda slot: " " * len(slot[0]), frame)
+    spans = [(*span, False) for span in split_words(masked).spans]
+    spans += [(*slot.span(), True) for slot in _SLOT.finditer(frame)]
+    return [
+        (frame[start + is_slot : end - is_slot], is_slot, frame[:start].endswith(" "))
+        for start, end, is_slot in sorted(spans)
+    ]
+
+
+@cache
+def _phrase(text: str, head: str) -> tuple[Passage, int]:
+    passage = split_words(text)
+    if head and head not in passage.words:
+        raise InputError(f"Template: the head {head!r} is not a word of {text!r}.")
+    return passage, passage.words.index(head) if head else len(passage.spans) - 1
+
+
+def _fill(template: Template, frame: str, *values: str) -> Filled:
+    fillers = dict(zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True))
+    text, spans, words, heads, regions = "", [], {}, [], {}
+    space = False
+    for name, is_slot, spaced in _pieces(frame):
+        phrase, head = _phrase(*fillers[name]) if is_slot else _phrase(name, "")
+        while name in regions:  # A word that comes again is `the'`, then `the''`.
+            name += "'"
+        regions[name], space = (len(text), len(text)), space or spaced
+        if not phrase.spans:
+            continue
+        closes = not spaced and phrase.text[0] in ",.;:?!"
+        text += " " if text and space and not closes else ""
+        words[name], space = len(spans) + head, False
+        heads += [words[name]] * len(phrase.spans)
+        spans += [(start + len(text), end + len(text)) for start, end in phrase.spans]
+        regions[name] = (len(text), len(text) + len(phrase.text))
+        text += phrase.text
+    for name, word in words.items():
+        heads[word] = words.get(template.heads.get(name, ""), -1)
+    if template.capitalize and text and len(text[0].title()) == 1:
+        text = text[0].title() + text[1:]
+    return Filled(Passage(text, tuple(spans)), words, heads, regions)

@@ -1,0 +1,130 @@
+"""A tree, drawn for the terminal, as SVG, or for LaTeX's tikz-dependency."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from itertools import accumulate
+from typing import Any
+
+from syntaxlab.trees.sentence import Sentence
+
+Arc = tuple[int, int, str]
+"""Head, dependent and label. Words count from 0."""
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+_LATEX |= {"−": "$-$", "χ": r"$\chi$", "κ": r"$\kappa$", "²": r"\textsuperscript{2}", "*": "{*}"}
+_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+_LEVEL_PIXELS = 22
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in re.sub(r"\s", " ", text))
+
+
+@dataclass(frozen=True, repr=False)
+class Drawing:
+    words: list[str]
+    arcs: list[Arc]
+    notes: list[str] = field(default_factory=list)
+    """Written under the words."""
+    marked: list[int] = field(default_factory=list)
+    directed: bool = True
+
+    @classmethod
+    def from_heads(
+        cls, words: list[str], heads: Sequence[int], labels: Sequence[str], **rest: Any
+    ) -> "Drawing":
+        """`heads` count from 0, and a word without one has −1."""
+        arcs = [(head, word, labels[word]) for word, head in enumerate(heads) if head >= 0]
+        return cls(words, arcs, **rest)
+
+    @classmethod
+    def from_sentence(cls, sentence: Sentence, names: Mapping[str, int]) -> "Drawing":
+        """With the words that a request matched marked and named."""
+        words = sentence.words
+        named = {number: f"{name}: " for name, number in names.items()}
+        return cls.from_heads(
+            [word.form for word in words],
+            [word.head - 1 for word in words],
+            [word.deprel for word in words],
+            notes=[named.get(number, "") + word.upos for number, word in enumerate(words, 1)],
+            marked=[number - 1 for number in named],
+        )
+
+    def _levels(self) -> list[tuple[Arc, int]]:
+        """Each arc's height: one more than any shorter arc that it overlaps."""
+        heights, placed = [0] * len(self.words), []
+        for arc in sorted(self.arcs, key=lambda arc: abs(arc[0] - arc[1])):
+            left, right = sorted(arc[:2])
+            level = max(heights[left:right]) + 1
+            heights[left:right] = [level] * (right - left)
+            placed.append((arc, level))
+        return placed
+
+    def __repr__(self) -> str:
+        """One word a line, with the arcs to its left."""
+        levels = self._levels()
+        width = 2 * max((level for _, level in levels), default=0) + 1
+        strokes = [[0] * width for _ in self.words]
+        up, down, left, right = 1, 2, 4, 8
+        for (head, word, _), level in levels:
+            top, bottom, column = *sorted((head, word)), width - 1 - 2 * level
+            for row in range(top, bottom + 1):
+                strokes[row][column] |= (up if row > top else 0) | (down if row < bottom else 0)
+            for row in (top, bottom):
+                strokes[row][column] |= right
+                for across in range(column + 1, width):
+                    strokes[row][across] |= left | right
+        labels = {word: label for _, word, label in self.arcs}
+        longest, lines = max(map(len, self.words)), []
+        for row, word in enumerate(self.words):
+            art = "".join(" │││─┘┐┤─└┌├─┴┬┼"[stroke] for stroke in strokes[row])
+            art = art[:-1] + ">" if self.directed and row in labels else art
+            note = self.notes[row] if self.notes else ""
+            lines.append(f"{art} {word:<{longest}}  {labels.get(row, '')} {note}".rstrip())
+        return "\n".join(lines)
+
+    def svg(self) -> str:
+        levels, notes = self._levels(), self.notes or [""] * len(self.words)
+        widths = [max(9 * len(w), 6.5 * len(n), 40) + 18 for w, n in zip(self.words, notes, strict=True)]
+        centres = [end - width / 2 for end, width in zip(accumulate(widths), widths, strict=True)]
+        base = _LEVEL_PIXELS * max((level for _, level in levels), default=0) + 14
+        parts = []
+        for (head, word, label), level in levels:
+            step = 1 if word > head else -1
+            start, end, top = centres[head] + 5 * step, centres[word], base - _LEVEL_PIXELS * level
+            colour = "#b3431d" if head in self.marked and word in self.marked else "#55606b"
+            parts.append(
+                f'<path d="M{start} {base}V{top + 7}q0 -7 {7 * step} -7H{end - 7 * step}'
+                f'q{7 * step} 0 {7 * step} 7V{base}" fill="none" stroke="{colour}"/>'
+                f'<text x="{(start + end) / 2}" y="{top - 3}" font-size="11" fill="{colour}">'
+                f"{escape(label)}</text>"
+            )
+            if self.directed:
+                parts.append(f'<path d="M{end} {base + 1}l-3.5 -7h7z" fill="{colour}"/>')
+        for index, (x, word, note) in enumerate(zip(centres, self.words, notes, strict=True)):
+            style = 'fill="#b3431d" font-weight="bold"' if index in self.marked else 'fill="#1c2329"'
+            parts.append(
+                f'<text x="{x}" y="{base + 17}" font-size="15" {style}>{escape(word)}</text>'
+                f'<text x="{x}" y="{base + 32}" font-size="10" fill="#55606b">{escape(note)}</text>'
+            )
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{sum(widths)}" height="{base + 38}" '
+            f'font-family="sans-serif" text-anchor="middle" role="img">{"".join(parts)}</svg>'
+        )
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def tikz(self) -> str:
+        def row(cells: list[str]) -> str:
+            # In deptext, \& separates words, so a real ampersand is spelt by its code.
+            texts = (latex_text(cell).replace(r"\&", r"{\char38}") for cell in cells)
+            return "    " + r" \& ".join(texts) + r" \\"
+
+        style = "" if self.directed else "[edge style={-}]"
+        edges = [rf"  \depedge{style}{{{h + 1}}}{{{w + 1}}}{{{latex_text(t)}}}" for h, w, t in self.arcs]
+        rows = [row(cells) for cells in (self.words, self.notes) if cells]
+        text = [r"  \begin{deptext}", *rows, r"  \end{deptext}"]
+        return "\n".join([r"\begin{dependency}", *text, *edges, r"\end{dependency}", ""])
