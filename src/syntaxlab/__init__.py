@@ -1,0 +1,62 @@
+"""Test a syntactic hypothesis against corpora and language models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from syntaxlab.corpus.indexing import convert as convert
+    from syntaxlab.corpus.indexing import index as index
+    from syntaxlab.corpus.parsing import parse as parse
+    from syntaxlab.errors import InputError as InputError
+    from syntaxlab.errors import SyntaxlabWarning as SyntaxlabWarning
+    from syntaxlab.lm.model import load_model as load_model
+    from syntaxlab.probes.apply import evaluate_probe as evaluate_probe
+    from syntaxlab.probes.apply import parse_with_probe as parse_with_probe
+    from syntaxlab.probes.saved import load_probe as load_probe
+    from syntaxlab.probes.train import train_probe as train_probe
+    from syntaxlab.query.matching import count as count
+    from syntaxlab.query.search import search as search
+    from syntaxlab.report.page import write_report as write_report
+    from syntaxlab.runs.record import open_run as open_run
+    from syntaxlab.stats.mixed import lmer as lmer
+    from syntaxlab.studies.auditing import draw_sample as draw_sample
+    from syntaxlab.studies.file import new_study as new_study
+    from syntaxlab.studies.pair_sets import score_pairs as score_pairs
+    from syntaxlab.studies.runner import check_study as check_study
+    from syntaxlab.studies.runner import reorder as reorder
+    from syntaxlab.studies.runner import run_study as run_study
+
+# Each name is imported on first use, so that counting never waits for pandas or PyTorch.
+_MODULES = {
+    "InputError": "errors",
+    "SyntaxlabWarning": "errors",
+    "check_study": "studies.runner",
+    "convert": "corpus.indexing",
+    "count": "query.matching",
+    "draw_sample": "studies.auditing",
+    "evaluate_probe": "probes.apply",
+    "index": "corpus.indexing",
+    "lmer": "stats.mixed",
+    "load_model": "lm.model",
+    "load_probe": "probes.saved",
+    "new_study": "studies.file",
+    "open_run": "runs.record",
+    "parse": "corpus.parsing",
+    "parse_with_probe": "probes.apply",
+    "reorder": "studies.runner",
+    "run_study": "studies.runner",
+    "score_pairs": "studies.pair_sets",
+    "search": "query.search",
+    "train_probe": "probes.train",
+    "write_report": "report.page",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'syntaxlab' has no attribute {name!r}")
+    return getattr(import_module(f"syntaxlab.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_MODULES)

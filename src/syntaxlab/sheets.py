@@ -32,7 +32,10 @@ def read_sheet(path: Path, expected: Collection[str]) -> pd.DataFrame:
         separator = max(
             ",\t;|",
             key=lambda mark: max(
-                map(matches, islice(csv.reader(text.split("\n", 99), delimiter=mark), _HEADER_WITHIN)),
+                map(
+                    matches,
+                    islice(csv.reader(text.split("\n", 99), delimiter=mark), _HEADER_WITHIN),
+                ),
                 default=0,
             ),
         )
@@ -42,7 +45,10 @@ def read_sheet(path: Path, expected: Collection[str]) -> pd.DataFrame:
     if start is None:
         raise InputError(f"{path} is empty.")
     header = [cell.strip() for cell in rows[start]]
-    header = [name if spelling.get(_loose(name)) in header else spelling.get(_loose(name), name) for name in header]
+    header = [
+        name if spelling.get(_loose(name)) in header else spelling.get(_loose(name), name)
+        for name in header
+    ]
     named = [name for name in header if name]
     if len(set(named)) < len(named):
         raise InputError(f"{path}, line {start}: two columns have the same name. Rename one.")

@@ -40,13 +40,16 @@ def build_store(
         cut_stems: list[Path] = []
         sentences = 0
         tasks = _tasks(folder, jobs, settings, cut_stems)
-        with closing(workers.run(tasks)) as results, progress(folder.name, limit, "sentences") as bar:
+        with (
+            closing(workers.run(tasks)) as results,
+            progress(folder.name, limit, "sentences") as bar,
+        ):
             for shard in results:
                 if limit and sentences + shard.sentences > limit:
                     rows = shard.rows()
                     rows = rows[: anchors(rows)[limit - sentences]]
                     stem = cut_stems[len(shards)]
-                    shard = write_shard(stem, rows, shard.source, shard.dropped, shard.set_aside)
+                    shard = write_shard(stem, rows, **shard.origin)
                 shards.append(shard)
                 sentences += shard.sentences
                 bar.update(shard.sentences)

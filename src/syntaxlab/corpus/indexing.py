@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -64,8 +65,10 @@ def _identity(part: Part) -> list[str]:
 
 
 def _index_part(part: Part, to: str | None, stem: Path) -> Shard:
-    losses = (part.dropped, part.set_aside) if isinstance(part, Shard) else ()
-    return write_shard(stem, converted_rows(part, to), Path(part.source).name, *losses)
+    origin: dict[str, Any] = {"source": Path(part.source).name}
+    return write_shard(
+        stem, converted_rows(part, to), **part.origin if isinstance(part, Shard) else origin
+    )
 
 
 def convert(

@@ -31,9 +31,18 @@ class Shard:
     scheme: str
     sentences: int
     words: int
+    is_parsed_text: bool
     dropped: dict[str, int]
     set_aside: list[str]
     """Documents that broke the parser."""
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What a shard made from this one inherits."""
+        return {
+            name: getattr(self, name)
+            for name in ("source", "is_parsed_text", "dropped", "set_aside")
+        }
 
     def verify(self) -> None:
         if not _is_intact(self.path):
@@ -61,6 +70,7 @@ def write_shard(
     stem: Path,
     rows: pa.Table,
     source: str,
+    is_parsed_text: bool = False,
     dropped: Mapping[str, int] | None = None,
     set_aside: Sequence[str] = (),
 ) -> Shard:
@@ -71,6 +81,7 @@ def write_shard(
         "scheme": scheme_of(labels_of(rows)),
         "sentences": len(rows) - rows["comments"].null_count,
         "words": len(rows) - rows["head"].null_count,
+        "is_parsed_text": is_parsed_text,
         "dropped": dict(dropped or {}),
         "set_aside": list(set_aside),
     }

@@ -44,7 +44,11 @@ class Workers:
         if not self.scheduler and (len(first) < 2 or count == 1):
             yield from (task() if callable(task) else task for task in chain(first, tasks))
             return
-        pool = _dask(self.scheduler) if self.scheduler else (_threads if threads else _processes)(count)
+        pool = (
+            _dask(self.scheduler)
+            if self.scheduler
+            else (_threads if threads else _processes)(count)
+        )
         with pool as (submit, capacity):
             waiting: deque[Callable[[], Result]] = deque()
             for task in chain(first, tasks):

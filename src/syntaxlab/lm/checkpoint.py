@@ -65,7 +65,11 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"delay": 2})
 
-    wanted: dict[str, Any] = {"revision": revision, "allow_patterns": patterns, "ignore_patterns": "*/*"}
+    wanted: dict[str, Any] = {
+        "revision": revision,
+        "allow_patterns": patterns,
+        "ignore_patterns": "*/*",
+    }
     try:
         return Path(snapshot_download(name, tqdm_class=QuietBar, **wanted))
     except Exception as error:  # The hub's client raises many unrelated types.

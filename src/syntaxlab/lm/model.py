@@ -44,7 +44,9 @@ def load_model(
 class Model:
     """The weights are loaded when a text first has no cached score."""
 
-    def __init__(self, settings: ModelSettings, device: str | None = None, cache: bool = True) -> None:
+    def __init__(
+        self, settings: ModelSettings, device: str | None = None, cache: bool = True
+    ) -> None:
         self.settings, self._device, self._cache = settings, device, cache
         self._endpoint = None
         if settings.endpoint:
@@ -67,13 +69,20 @@ class Model:
         """All that determines a score, besides the text."""
         served = {"name": self.settings.name, "endpoint": self._endpoint} if self._endpoint else {}
         chosen = self.settings.model_dump(include={"dtype", "pll", "leading_space"})
-        return self._checkpoint.describe() | {"tokenizer": self._checkpoint.settings} | chosen | served
+        return (
+            self._checkpoint.describe() | {"tokenizer": self._checkpoint.settings} | chosen | served
+        )
 
     @cached_property
     def network(self) -> "Network":
         from syntaxlab.lm.network import Network
 
         return Network(self._checkpoint, head=True, device=self._device, dtype=self.settings.dtype)
+
+    def unload(self) -> None:
+        """Free the weights. They are loaded again if needed."""
+        for name in ("network", "_scorer"):
+            vars(self).pop(name, None)
 
     @property
     def method(self) -> str:
@@ -92,7 +101,9 @@ class Model:
         if self._endpoint:
             if not self.network.causal:
                 raise InputError(f"{settings.name} is masked, and only causal models are served.")
-            return ServedScorer(self._endpoint, settings.name, settings.concurrency, settings.timeout)
+            return ServedScorer(
+                self._endpoint, settings.name, settings.concurrency, settings.timeout
+            )
         if self.network.causal:
             return CausalScorer(self.network)
         return MaskedScorer(self.network, settings.pll == "within-word")
@@ -127,7 +138,9 @@ class Model:
         fitting = [
             (text, tokens)
             for text, tokens in zip(texts, encoded, strict=True)
-            if len(tokens.ids) <= self.network.max_tokens and text.strip() and set(tokens.words) - {None}
+            if len(tokens.ids) <= self.network.max_tokens
+            and text.strip()
+            and set(tokens.words) - {None}
         ]
         for index, scores in self._scorer.score([tokens for _, tokens in fitting], boundaries):
             offsets = [(max(a - shift, 0), max(b - shift, 0)) for a, b in scores.offsets]
@@ -154,7 +167,11 @@ class Model:
         return table.assign(logprob=table["logprob"] / table["tokens"]) if mean else table
 
     def surprisal(
-        self, sentences: Iterable[str], by: Literal["token", "word"] = "word", *, correct: bool = True
+        self,
+        sentences: Iterable[str],
+        by: Literal["token", "word"] = "word",
+        *,
+        correct: bool = True,
     ) -> pd.DataFrame:
         """A row for each token, or each word between spaces. `surprisal` is in bits.
 
@@ -201,8 +218,10 @@ class Model:
             return 0.0
         texts = sorted(set(sentences))
         sample = random.Random(0).sample(texts, min(len(texts), _NOISE_SAMPLE))
+        rounded = self.score(sample)["logprob"]
+        self.unload()
         exact = Model(self.settings.model_copy(update={"dtype": "float32"}), "cpu", self._cache)
-        return float((self.score(sample)["logprob"] - exact.score(sample)["logprob"]).abs().max())
+        return float((rounded - exact.score(sample)["logprob"]).abs().max())
 
 
 def _texts(texts: Iterable[str]) -> list[str]:

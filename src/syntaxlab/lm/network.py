@@ -53,7 +53,9 @@ class Network:
 
     def _load(self, loader: Any, **options: Any) -> Any:
         try:
-            return loader.from_pretrained(self.checkpoint.folder, trust_remote_code=False, **options)
+            return loader.from_pretrained(
+                self.checkpoint.folder, trust_remote_code=False, **options
+            )
         except Exception as error:  # transformers and safetensors raise many unrelated types.
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"Cannot load model {self.checkpoint.name}: {cause}") from None

@@ -35,7 +35,9 @@ class ScoreCache:
             rows = ((text, database.execute(query, [_digest(text)]).fetchone()) for text in texts)
             return {text: TokenScores(*json.loads(row[0])) for text, row in rows if row}
 
-    def keeping(self, scores: Iterable[tuple[str, TokenScores]]) -> Iterator[tuple[str, TokenScores]]:
+    def keeping(
+        self, scores: Iterable[tuple[str, TokenScores]]
+    ) -> Iterator[tuple[str, TokenScores]]:
         """Passes scores on, saving them every second and when stopped."""
         waiting, saved_at = [], time.monotonic()
         try:

@@ -43,13 +43,17 @@ def _key_for(endpoint: str) -> str | None:
 def _retry_after(error: Exception) -> bool | float:
     """Whether to try again, or how many seconds the server asks us to wait first."""
     if not isinstance(error, httpx.HTTPStatusError):
-        return isinstance(error, httpx.TransportError) and not isinstance(error, httpx.LocalProtocolError)
+        return isinstance(error, httpx.TransportError) and not isinstance(
+            error, httpx.LocalProtocolError
+        )
     if error.response.status_code not in (408, 429) and error.response.status_code < 500:
         return False
     asked = error.response.headers.get("retry-after", "")
     with suppress(ValueError):
         is_seconds = asked.replace(".", "").isdigit()
-        wait = float(asked) if is_seconds else parsedate_to_datetime(asked).timestamp() - time.time()
+        wait = (
+            float(asked) if is_seconds else parsedate_to_datetime(asked).timestamp() - time.time()
+        )
         return max(wait, 0.01) if wait <= _LONGEST_WAIT else False
     return True
 
@@ -84,7 +88,9 @@ class ServedScorer:
         try:
             for attempt in stamina.retry_context(on=_retry_after, attempts=_ATTEMPTS, timeout=None):
                 with attempt:
-                    reply = client.post(f"{self.endpoint}/completions", json=body).raise_for_status()
+                    reply = client.post(
+                        f"{self.endpoint}/completions", json=body
+                    ).raise_for_status()
         except httpx.HTTPStatusError as error:
             status = error.response.status_code
             remedy = (
@@ -92,7 +98,9 @@ class ServedScorer:
                 if status in (401, 403)
                 else "Finished scores are kept."
             )
-            raise InputError(f"answered HTTP {status}. {remedy} It said: {error.response.text}") from None
+            raise InputError(
+                f"answered HTTP {status}. {remedy} It said: {error.response.text}"
+            ) from None
         except httpx.HTTPError as error:
             raise InputError(f"did not answer ({type(error).__name__}). Is it running?") from None
         return _prompt_logprobs(reply, len(ids))

@@ -19,7 +19,9 @@ def _share(hits: Sequence[Array]) -> float | None:
     return float(pooled.mean()) if len(pooled) else None
 
 
-def _spearman(groups: Sequence[Group], gold: Sequence[Array], predicted: Sequence[Array]) -> float | None:
+def _spearman(
+    groups: Sequence[Group], gold: Sequence[Array], predicted: Sequence[Array]
+) -> float | None:
     """Along the last axis, averaged within each sentence length and then across lengths."""
     means = []
     for group, *sides in zip(groups, gold, predicted, strict=True):
@@ -72,7 +74,11 @@ def uuas_breakdown(
             hits.update((kind, value) for value in values[found].tolist())
     return {
         f"by_{kind}": [
-            {kind: f"{_FAR}+" if value == _FAR else str(value), "edges": n, "uuas": hits[of, value] / n}
+            {
+                kind: f"{_FAR}+" if value == _FAR else str(value),
+                "edges": n,
+                "uuas": hits[of, value] / n,
+            }
             for (of, value), n in sorted(totals.items())
             if of == kind
         ]

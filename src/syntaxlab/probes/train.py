@@ -22,17 +22,34 @@ def train_probe(
     dev: Corpora | None = None,
     layers: Sequence[int] | None = None,
     kind: Kind = "distance",
+    control: bool = False,
     rank: int = 128,
     seed: int = 0,
     recipe: bool = False,
     revision: str | None = None,
     device: str | None = None,
 ) -> Probe:
-    """Train a probe on each layer (by default, all), and return the best on the dev split."""
-    training = Training(kind, rank, seed, recipe)
+    """Train a probe on each layer (by default, all), and return the best on the dev split.
+
+    With `control`, each layer's scores gain `control_uuas` and `selectivity`.
+    """
+    if control and kind != "distance":
+        raise InputError("The control task is for distance probes.")
+    trainings = [
+        Training(each, rank, seed, recipe) for each in ((kind, "control") if control else (kind,))
+    ]
     data, checkpoint = find_treebank(treebank, dev), locate(model, revision)
-    jobs = {layer: [training] for layer in layers or all_layers(checkpoint)}
-    return best_probe(trained_probes(checkpoint, data, jobs, device))
+    jobs = dict.fromkeys(layers or all_layers(checkpoint), trainings)
+    probes = trained_probes(checkpoint, data, jobs, device)
+    return best_probe(list(map(_with_control, probes[::2], probes[1::2])) if control else probes)
+
+
+def _with_control(probe: Probe, control: Probe) -> Probe:
+    real, random = probe.scores["uuas"], control.scores["uuas"]
+    selectivity = None if real is None or random is None else real - random
+    return replace(
+        probe, layers=[probe.scores | {"control_uuas": random, "selectivity": selectivity}]
+    )
 
 
 def all_layers(checkpoint: Checkpoint) -> range:
@@ -70,9 +87,9 @@ def trained_probes(
     return [replace(probe, model=checkpoint.describe()) for probe in probes]
 
 
-def best_probe(probes: Sequence[Probe], by: str | None = None) -> Probe:
+def best_probe(probes: Sequence[Probe]) -> Probe:
     """The best of one probe per layer, carrying the scores of them all."""
-    by = by or SELECTION_SCORE[probes[0].training.kind]
+    by = SELECTION_SCORE[probes[0].training.kind]
     if probes[0].scores[by] is None:
         raise InputError(f"The dev sentences are too short to give {by}. Use a larger dev split.")
     best = max(probes, key=lambda probe: probe.scores[by])

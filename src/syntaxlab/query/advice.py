@@ -7,7 +7,19 @@ from collections.abc import Iterable, Sequence
 
 from syntaxlab.errors import SyntaxlabWarning, suggest
 from syntaxlab.query.engine import Work, opened
-from syntaxlab.query.syntax import EDGE_FIELDS, GLOBAL, META, Block, Edge, Field, FieldKey, Key, Request, Test, TupleKey
+from syntaxlab.query.syntax import (
+    EDGE_FIELDS,
+    GLOBAL,
+    META,
+    Block,
+    Edge,
+    Field,
+    FieldKey,
+    Key,
+    Request,
+    Test,
+    TupleKey,
+)
 from syntaxlab.query.values import Values
 from syntaxlab.trees.schemes import SUD_ONLY, UD_ONLY, main_type, scheme_of
 
@@ -49,7 +61,9 @@ def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[str]]:
     for block in [*blocks, Block(tuple(Test(field, "present") for field in fields))]:
         edges = {c.name for c in request.pattern.clauses + block.clauses if isinstance(c, Edge)}
         for test in block.tests:
-            listed = test.right if isinstance(test.right, tuple) and test.sign in ("=", "<>") else ()
+            listed = (
+                test.right if isinstance(test.right, tuple) and test.sign in ("=", "<>") else ()
+            )
             for field in (test.left, test.right):
                 if not isinstance(field, Field) or field.owner == GLOBAL:
                     continue
@@ -72,7 +86,9 @@ def _vocabulary(kind: Kind, sql: Values) -> str:
     if owner == "node":
         return f"SELECT DISTINCT {sql.feature('n', name)} FROM nodes n"
     if name == _METADATA:
-        keys = rf"regexp_extract_all({sql.column('rows', 'comments')}, '(?m)^#\s*([^=\n]*?)\s*=', 1)"
+        keys = (
+            rf"regexp_extract_all({sql.column('rows', 'comments')}, '(?m)^#\s*([^=\n]*?)\s*=', 1)"
+        )
         return f"SELECT DISTINCT unnest({keys}) FROM rows"
     lists = " UNION ".join(f"SELECT {sql.column('rows', c)} FROM rows" for c in ("feats", "misc"))
     names = r"unnest(regexp_extract_all(feats, '(?:^|\|)([^=|]+)=', 1))"

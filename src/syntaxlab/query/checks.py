@@ -77,7 +77,10 @@ class _Scope:
 
     def check(self) -> None:
         if len(self.nodes) > MAX_NODES or len(self.block.edges) > 2 * MAX_NODES:
-            raise Fault(self.nodes[-1], f"it is over the limit of {MAX_NODES} nodes and {2 * MAX_NODES} edges.")
+            raise Fault(
+                self.nodes[-1],
+                f"it is over the limit of {MAX_NODES} nodes and {2 * MAX_NODES} edges.",
+            )
         seen = {META, GLOBAL}
         for name in self.nodes + self.edges:
             if name in seen:

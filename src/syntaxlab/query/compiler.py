@@ -110,7 +110,11 @@ class _Compiler:
         scope = _Scope(outer.nodes | new, dict(outer.edges), outer.sentence)
         tables, conditions = [f"nodes {alias}" for alias in new.values()], []
         if not scope.nodes and not outer.sentence:
-            tables, conditions, scope.sentence = ["nodes anchor"], ["anchor.word = 0"], "anchor.sentence"
+            tables, conditions, scope.sentence = (
+                ["nodes anchor"],
+                ["anchor.word = 0"],
+                "anchor.sentence",
+            )
         scope.sentence = scope.sentence or f"{next(iter(new.values()))}.sentence"
         for edge in block.edges:
             source, target = scope.nodes[str(edge.source)], scope.nodes[str(edge.target)]
@@ -197,8 +201,14 @@ class _Compiler:
             found = f"{left}::TEXT IN (FROM {table})"
             return found if sign == "=" else f"({left} IS NOT NULL AND NOT {found})"
         if sign not in ("=", "<>"):
-            other = self._value(right, scope) if isinstance(right, Field) else self.sql.text(right[0])
-            if isinstance(right, Field) and isinstance(test.left, Field) and test.left.name == right.name == "__id__":
+            other = (
+                self._value(right, scope) if isinstance(right, Field) else self.sql.text(right[0])
+            )
+            if (
+                isinstance(right, Field)
+                and isinstance(test.left, Field)
+                and test.left.name == right.name == "__id__"
+            ):
                 return f"{scope.nodes[test.left.owner]}.key {sign} {scope.nodes[right.owner]}.key"
             return f"TRY_CAST({left} AS DOUBLE) {sign} TRY_CAST({other} AS DOUBLE)"
         if isinstance(right, Field):
@@ -212,7 +222,9 @@ class _Compiler:
         """A query for every value that a field takes."""
         assert isinstance(value, Field)
         if value.owner == META:
-            return f"SELECT DISTINCT {self.sql.metadata('n', value.name)} FROM rows n WHERE word = 0"
+            return (
+                f"SELECT DISTINCT {self.sql.metadata('n', value.name)} FROM rows n WHERE word = 0"
+            )
         if value.owner in scope.nodes:
             return f"SELECT DISTINCT {self.sql.feature('n', value.name)} FROM nodes n"
         labels = f"(SELECT DISTINCT label FROM {self.sql.relation('edges')})"
@@ -229,7 +241,9 @@ class _Compiler:
             return self.sql.shape(scope.sentence, value.name)
         if value.owner == META:
             found = self.sql.metadata("m", value.name)
-            return f"(SELECT {found} FROM rows m WHERE m.word = 0 AND m.sentence = {scope.sentence})"
+            return (
+                f"(SELECT {found} FROM rows m WHERE m.word = 0 AND m.sentence = {scope.sentence})"
+            )
         if value.owner in scope.nodes:
             return self.sql.feature(scope.nodes[value.owner], value.name)
         edge = scope.edges[value.owner]
@@ -244,7 +258,9 @@ class _Compiler:
             case TupleKey(parts):
                 return "'(' || " + " || ',' || ".join(self.key(p, scope) for p in parts) + " || ')'"
             case OrderKey(nodes):
-                placed = [f"({scope.nodes[name]}.position, {self.sql.text(name)})" for name in nodes]
+                placed = [
+                    f"({scope.nodes[name]}.position, {self.sql.text(name)})" for name in nodes
+                ]
                 return f"array_to_string([x[2] FOR x IN list_sort([{', '.join(placed)}])], ' << ')"
             case LinkKey(source, target, both_ways):
                 edges = self.sql.relation("edges")
@@ -266,7 +282,9 @@ def _offset(function: str, source: str, target: str) -> str:
 def _unattached(block: Block, outer: list[str], new: list[str]) -> list[str]:
     """One node of each group that no edge ties to the rest, and so to their sentence."""
     links = [{edge.source, edge.target} for edge in block.edges]
-    links += [{c.left, c.right} for c in block.clauses if isinstance(c, Relation) and c.sign == "->>"]
+    links += [
+        {c.left, c.right} for c in block.clauses if isinstance(c, Relation) and c.sign == "->>"
+    ]
     reached: set[str | None] = set(outer)
     loose = []
     while True:

@@ -51,7 +51,9 @@ def opened(work: Work, columns: Collection[str]) -> Iterator[Connection]:
             yield database
         except duckdb.InvalidInputException as error:
             cause = str(error).removeprefix("Invalid Input Error: ")
-            raise InputError(f"{part.source}: {cause}. Correct it, or leave out --enhanced.") from None
+            raise InputError(
+                f"{part.source}: {cause}. Correct it, or leave out --enhanced."
+            ) from None
         except duckdb.OutOfMemoryException:
             raise InputError(
                 "The request has too many partial matches to hold. Link its nodes with edges."

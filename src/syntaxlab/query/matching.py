@@ -50,11 +50,14 @@ class Counts:
             level[values[-1]] = number
         return nested
 
+    def ranked(self) -> list[tuple[tuple[str, ...], int]]:
+        return sorted(self.cells.items(), key=lambda cell: (-cell[1], cell[0]))
+
     @property
     def table(self) -> "pd.DataFrame":
         import pandas as pd
 
-        rows = [(*values, number) for values, number in Counter(self.cells).most_common()]
+        rows = [(*values, number) for values, number in self.ranked()]
         return pd.DataFrame(rows, columns=[*self.keys, "count"])
 
     def _repr_html_(self) -> str:

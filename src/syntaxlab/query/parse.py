@@ -129,7 +129,9 @@ def _part_of(token: Token, text: str) -> Token:
 
 def _owned(tests: Sequence[Test], owner: str) -> tuple[Test, ...]:
     """Tests written inside brackets get their owner once it is known."""
-    return tuple(replace(t, left=replace(t.left, owner=owner)) for t in tests if isinstance(t.left, Field))
+    return tuple(
+        replace(t, left=replace(t.left, owner=owner)) for t in tests if isinstance(t.left, Field)
+    )
 
 
 def _block(children: Sequence[Any]) -> Block:

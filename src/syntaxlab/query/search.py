@@ -1,7 +1,8 @@
 """Matches, with their sentences."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
@@ -47,14 +48,48 @@ class Match:
     def sentence(self) -> Sentence:
         return self.occurrence.sentence
 
+    @property
+    def origin(self) -> str:
+        names = [
+            Path(self.occurrence.source).name,
+            *map(self.sentence.meta, ("document", "sent_id")),
+        ]
+        return " ".join(name for name in names if name)
+
+    def alone(self) -> "Match":
+        """With a copy of its sentence's rows, so that keeping it does not keep a whole shard."""
+        rows = self.occurrence.rows
+        return replace(
+            self, occurrence=replace(self.occurrence, rows=rows.take(list(range(len(rows)))))
+        )
+
+    def pieces(self) -> list[tuple[str, str]]:
+        """The text in pieces, each with the names that matched it, if any."""
+        text, spans = self.sentence.passage
+        names = defaultdict(list)
+        for name, word in self.words.items():
+            names[spans[word - 1]].append(name)
+        pieces, done = [], 0
+        for start, end in sorted(names):
+            pieces += [(text[done:start], ""), (text[start:end], ",".join(names[start, end]))]
+            done = end
+        return [*pieces, (text[done:], "")]
+
 
 class Matches(list[Match]):
+    is_complete = True
+    """False if a limit left some out."""
+
     @property
     def table(self) -> "pd.DataFrame":
         import pandas as pd
 
         rows = [
-            {"source": Path(m.occurrence.source).name, "sent_id": m.sentence.meta("sent_id"), "text": m.sentence.text}
+            {
+                "source": Path(m.occurrence.source).name,
+                "sent_id": m.sentence.meta("sent_id"),
+                "text": m.sentence.text,
+            }
             | m.values
             for m in self
         ]
@@ -68,7 +103,9 @@ class Matches(list[Match]):
         return str(self.table.to_html(max_rows=30))
 
 
-def as_matches(parts: Iterable[Found], nodes: Sequence[str], keys: Sequence[str]) -> Iterator[Match]:
+def as_matches(
+    parts: Iterable[Found], nodes: Sequence[str], keys: Sequence[str]
+) -> Iterator[Match]:
     for part, found in enumerate(parts):
         if not found.matches:
             continue
@@ -98,5 +135,6 @@ def search(
     searcher = Searcher(corpora, to, enhanced, unique)
     found = as_matches(searcher.find(parsed, keys), parsed.pattern.nodes, columns)
     matches = Matches(islice(found, limit))
+    matches.is_complete = next(found, None) is None
     searcher.advise(parsed, keys)
     return matches

@@ -9,8 +9,6 @@ from syntaxlab.trees.sentence import meta_pattern
 _LABEL_PARTS = {"1": "^([^:@]*)", "2": "^[^:@]*:([^@]*)", "deep": "@(.*)"}
 
 
-
-
 class Values:
     """Builds expressions, and remembers the parameters, columns and relations that they need."""
 
@@ -76,7 +74,10 @@ class Values:
     def _listed(self, node: str, name: str) -> str:
         layered = re.sub(r"^(.+?)__(.+)$", r"\1[\2]", name)
         pattern = self.text(rf"(?:^|\|)(?:{re.escape(layered)}|{re.escape(name)})=([^|]*)")
-        found = (f"nullif(regexp_extract({self.column(node, c)}, {pattern}, 1), '')" for c in ("feats", "misc"))
+        found = (
+            f"nullif(regexp_extract({self.column(node, c)}, {pattern}, 1), '')"
+            for c in ("feats", "misc")
+        )
         return f"coalesce({', '.join(found)})"
 
     def label_part(self, label: str, name: str) -> str:

@@ -144,7 +144,11 @@ def _response(name: str, table: pd.DataFrame, place: str, binomial: bool) -> dic
         return {"~": values}
     if values.nunique() != 2 or not (is_factor or values.dropna().isin([0, 1]).all()):
         raise InputError(f"The binomial response {name} must have two values, such as 0 and 1.")
-    outcome = values.cat.remove_unused_categories().cat.codes.where(values.notna()) if is_factor else values
+    outcome = (
+        values.cat.remove_unused_categories().cat.codes.where(values.notna())
+        if is_factor
+        else values
+    )
     return {"~": outcome.astype(float), "trials": pd.Series(1.0, values.index)}
 
 
@@ -190,7 +194,9 @@ def _plain_model(
                 )
         levels = variables.groupby([f"|{name}" for name in term.group], observed=True).ngroup()
         columns, count = design(term.terms, variables), levels.max() + 1
-        if count < 2 or (not binomial and count * (len(columns) if term.correlated else 1) >= len(levels)):
+        if count < 2 or (
+            not binomial and count * (len(columns) if term.correlated else 1) >= len(levels)
+        ):
             raise InputError(
                 f"{label} has {count} levels in {len(levels)} rows, so its random effects cannot "
                 "be estimated. It needs two levels or more, and fewer effects than rows."
@@ -226,7 +232,9 @@ def _wald_tests(fit: Any) -> list[dict[str, float]]:
 def _hessian(function: Callable[[Any], float], point: Any, steps: Any) -> Any:
     moves, hessian = np.diag(steps), np.empty((len(point), len(point)))
     for i, j in combinations_with_replacement(range(len(point)), 2):
-        corners = (a * b * function(point + a * moves[i] + b * moves[j]) for a in (1, -1) for b in (1, -1))
+        corners = (
+            a * b * function(point + a * moves[i] + b * moves[j]) for a in (1, -1) for b in (1, -1)
+        )
         hessian[i, j] = hessian[j, i] = sum(corners) / (4 * steps[i] * steps[j])
     return hessian
 

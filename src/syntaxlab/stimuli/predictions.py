@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from lark import Lark, Tree, UnexpectedInput
+from lark import Lark, UnexpectedInput
 
 from syntaxlab.errors import InputError
 
@@ -42,14 +42,18 @@ class Prediction:
         try:
             self._tree = _parser().parse(formula)
         except UnexpectedInput as error:
-            raise InputError(f"{place}: cannot read {formula!r} at column {error.column}.") from None
+            raise InputError(
+                f"{place}: cannot read {formula!r} at column {error.column}."
+            ) from None
         if self._tree.data not in ("logic", "comparison"):
             raise InputError(f"{place}: {formula!r} compares nothing.")
         self.conditions = set()
         for node in self._tree.find_pred(lambda node: node.data in ("region", "sentence")):
             *region, condition = map(str, node.children)
             self.conditions.add(condition.strip("%"))
-            if condition.strip("%") not in conditions or (region and float(region[0]) not in regions):
+            if condition.strip("%") not in conditions or (
+                region and float(region[0]) not in regions
+            ):
                 raise InputError(f"{place}: the suite has no ({';'.join([*region, condition])}).")
 
     def outcome(self, surprisals: Mapping[str, Sequence[float]]) -> str:
@@ -58,7 +62,13 @@ class Prediction:
             return "correct"
         return "tie" if self._value(self._tree, surprisals, -TIE) else "wrong"
 
-    def _value(self, node: Tree[Any], surprisals: Mapping[str, Sequence[float]], margin: float) -> float:
+    def closest(self, surprisals: Mapping[str, Sequence[float]]) -> float:
+        """The smallest gap between the two sides of any comparison."""
+        sides = (node.children[::2] for node in self._tree.find_data("comparison"))
+        values = ([self._value(side, surprisals, 0) for side in pair] for pair in sides)
+        return min((abs(a - b) for a, b in values), default=math.inf)
+
+    def _value(self, node: Any, surprisals: Mapping[str, Sequence[float]], margin: float) -> float:
         children: list[Any] = node.children
         match node.data:
             case "number" | "negative":

@@ -27,7 +27,9 @@ _WIDE_COLUMNS = [
     ("sen", "wrong_sen"),
 ]
 _LONG_COLUMNS = ["item", "condition", "sentence"]
-_CONDITIONS = {name: role for pair in _WIDE_COLUMNS for name, role in zip(pair, (GOOD, BAD), strict=True)}
+_CONDITIONS = {
+    name: role for pair in _WIDE_COLUMNS for name, role in zip(pair, (GOOD, BAD), strict=True)
+}
 _SHEETS = (".csv", ".tsv", ".xlsx")
 _SUFFIXES = (*_SHEETS, ".jsonl", ".json", ".txt")
 
@@ -58,9 +60,10 @@ def read_sentence_list(path: Path) -> list[str] | None:
     return None if any(line.lower().startswith(("true\t", "false\t")) for line in lines) else lines
 
 
-def read_suite(paths: Sequence[Path]) -> Suite:
+def read_suite(paths: Sequence[Path], factors: Sequence[str] = ()) -> Suite:
+    """A long sheet may have the columns `factors` in place of `condition`."""
     files = [(file, name) for path in paths for file, name in _files(path, path)]
-    suites = [_read_file(file, name) for file, name in files]
+    suites = [_read_file(file, name, factors) for file, name in files]
     table = pd.concat([suite.table for suite in suites], ignore_index=True)
     repeated = table.duplicated([*ITEM, "condition"])
     if repeated.any():
@@ -83,24 +86,30 @@ def _files(path: Path, root: Path) -> Iterator[tuple[Path, str]]:
         named = Path(path.name) if path == root else path.relative_to(root)
         yield path, without_compression(named).with_suffix("").as_posix()
         return
-    entries = [e for e in sorted(path.iterdir()) if not e.name.upper().startswith((".", "~$", "README", "LICEN"))]
+    entries = [
+        e
+        for e in sorted(path.iterdir())
+        if not e.name.upper().startswith((".", "~$", "README", "LICEN"))
+    ]
     files = [entry for entry in entries if entry.is_file() and plain_suffix(entry) in _SUFFIXES]
     folders = [entry for entry in entries if entry.is_dir()]
     if not files and not folders:
         raise InputError(f"Folder {path} holds no sets ({', '.join(_SUFFIXES)}).")
     if files and folders:
         skipped = ", ".join(folder.name for folder in folders)
-        warnings.warn(f"Only the files in {path} are read, not: {skipped}", SyntaxlabWarning, stacklevel=1)
+        warnings.warn(
+            f"Only the files in {path} are read, not: {skipped}", SyntaxlabWarning, stacklevel=1
+        )
     for entry in files or folders:
         yield from _files(entry, root)
 
 
-def _read_file(path: Path, name: str) -> Suite:
+def _read_file(path: Path, name: str, factors: Sequence[str]) -> Suite:
     suffix = plain_suffix(path)
     if suffix == ".json":
         return _syntaxgym(path, name)
     if suffix in _SHEETS:
-        names = [*_CONDITIONS, *_LONG_COLUMNS, "paradigm", "region"]
+        names = [*_CONDITIONS, *_LONG_COLUMNS, "paradigm", "region", *factors]
         table = read_sheet(path, names)
     else:
         table = _json_lines(path) if suffix == ".jsonl" else _clams(path)
@@ -111,6 +120,8 @@ def _read_file(path: Path, name: str) -> Suite:
     for good, bad in _WIDE_COLUMNS:
         if good in table and bad in table:
             return Suite(_from_wide(table, good, bad))
+    if factors and "condition" not in table and set(factors) <= set(table):
+        table["condition"] = _conditions(table, factors)
     if not set(_LONG_COLUMNS) <= set(table):
         raise InputError(
             f"{path} needs the columns good and bad, or else item, condition and sentence. "
@@ -119,13 +130,19 @@ def _read_file(path: Path, name: str) -> Suite:
     return _from_long(table, path)
 
 
+def _conditions(table: pd.DataFrame, factors: Sequence[str]) -> list[str]:
+    return ["-".join(levels) for levels in table[list(factors)].astype("str").to_numpy()]
+
+
 def _from_wide(table: pd.DataFrame, good: str, bad: str) -> pd.DataFrame:
     table = table.rename(columns={name: f"given_{name}" for name in ("condition", "sentence")})
     if "item" not in table or table.duplicated(ITEM).any() or (table["item"] == "").any():
         table = table.rename(columns={"item": "given_item"})
         table["item"] = (table.groupby("paradigm").cumcount() + 1).astype("str")
     sides = [
-        table.drop(columns=[good, bad]).assign(condition=condition, sentence=table[column].str.strip())
+        table.drop(columns=[good, bad]).assign(
+            condition=condition, sentence=table[column].str.strip()
+        )
         for condition, column in ((GOOD, good), (BAD, bad))
     ]
     return pd.concat(sides).sort_index(kind="stable")
@@ -149,7 +166,9 @@ def _json_lines(path: Path) -> pd.DataFrame:
     for number, record in records.items():
         if not isinstance(record, dict):
             raise InputError(f"{path}, line {number}: expected an object, as in BLiMP.")
-    return pd.DataFrame(list(records.values()), list(records), dtype=object).fillna("").astype("str")
+    return (
+        pd.DataFrame(list(records.values()), list(records), dtype=object).fillna("").astype("str")
+    )
 
 
 def _clams(path: Path) -> pd.DataFrame:
@@ -175,7 +194,9 @@ def _syntaxgym(path: Path, name: str) -> Suite:
     rows, regions = [], {}
     try:
         if data["meta"].get("metric", "sum") != "sum":
-            raise InputError(f"{path} uses the metric {data['meta']['metric']!r}; only sum is supported.")
+            raise InputError(
+                f"{path} uses the metric {data['meta']['metric']!r}; only sum is supported."
+            )
         numbers = sorted(map(int, data["region_meta"]))
         names = [f"{number} {data['region_meta'][str(number)]}" for number in numbers]
         for item in data["items"]:
@@ -187,7 +208,9 @@ def _syntaxgym(path: Path, name: str) -> Suite:
                 regions[key] = names, join_regions(texts.get(number, "") for number in numbers)
                 rows.append((*key, regions[key][1].text))
         conditions = {condition for _, _, condition in regions}
-        predictions = [Prediction(p["formula"], numbers, conditions, path) for p in data["predictions"]]
+        predictions = [
+            Prediction(p["formula"], numbers, conditions, path) for p in data["predictions"]
+        ]
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError) as error:
@@ -207,8 +230,10 @@ def template_suite(template: Template, stimuli: Stimuli, factors: Sequence[str])
     if missing := [factor for factor in factors if factor not in table]:
         raise InputError(f"Template: no slot or frame has the attribute {missing[0]!r}.")
     numbers = table.groupby(identity, sort=False).ngroup() + 1 if identity else 1
-    condition = table[list(factors)].astype("str").agg("-".join, axis=1)
-    table = table.assign(paradigm="template", item=numbers, condition=condition).astype({"item": "str"})
+    condition = _conditions(table, factors)
+    table = table.assign(paradigm="template", item=numbers, condition=condition).astype(
+        {"item": "str"}
+    )
     if (repeated := table.duplicated(["item", "condition"], keep=False)).any():
         first = table[repeated].sort_values(["item", "condition"])["sentence"].iloc[:2]
         raise InputError(
@@ -216,5 +241,8 @@ def template_suite(template: Template, stimuli: Stimuli, factors: Sequence[str])
             "condition. Give fillers that belong together an attribute, such as `lemma`."
         )
     keys = zip(table["paradigm"], table["item"], table["condition"], strict=True)
-    regions = [(list(f.regions), Passage(f.passage.text, tuple(f.regions.values()))) for f in stimuli.filled]
+    regions = [
+        (list(f.regions), Passage(f.passage.text, tuple(f.regions.values())))
+        for f in stimuli.filled
+    ]
     return Suite(table, dict(zip(keys, regions, strict=True)))

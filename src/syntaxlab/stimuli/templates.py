@@ -15,7 +15,17 @@ from syntaxlab.trees.sentence import Passage, Span, split_words
 MAX_SENTENCES = 500_000
 FRAME = "frame"
 _SLOT = re.compile(r"\{(\w+)\}")
-_RESERVED = {"sentence", "item", "model", "pair", "distance", "kept", "paradigm", "logprob", "tokens"}
+_RESERVED = {
+    "sentence",
+    "item",
+    "model",
+    "pair",
+    "distance",
+    "kept",
+    "paradigm",
+    "logprob",
+    "tokens",
+}
 Filler = str | dict[str, str | float]
 
 
@@ -80,7 +90,9 @@ def _filler_rows(name: str, fillers: list[Any], slot: Slot | None = None) -> lis
             raise InputError(f"Template: {filler!r} in {name} needs a `text`.")
         text = " ".join(row.pop("text").split())
         for attribute, classes in slot.classes.items() if slot else ():
-            listed = [value for value, texts in classes.items() if texts != "rest" and text in texts]
+            listed = [
+                value for value, texts in classes.items() if texts != "rest" and text in texts
+            ]
             rest = [value for value, texts in classes.items() if texts == "rest"]
             row[attribute] = next(iter(listed + rest), None)
         rows.append({name: text, f"{name} head": row.pop("head", "")} | row)
@@ -109,7 +121,9 @@ def _cross(table: pd.DataFrame, name: str, fillers: pd.DataFrame, on: str | None
     size = len(table) * len(fillers)
     if on:
         if on not in table:
-            raise InputError(f"Template: {name} depends on {on!r}, which must come earlier. {suggest(on, table)}")
+            raise InputError(
+                f"Template: {name} depends on {on!r}, which must come earlier. {suggest(on, table)}"
+            )
         for value in sorted(set(table[on]) ^ set(fillers[on]), key=str):
             side = "has no fillers for" if value in set(table[on]) else "has fillers for an unknown"
             raise InputError(f"Template: slot {name} {side} {on} {value!r}.")
@@ -127,14 +141,20 @@ def expand(template: Template) -> Stimuli:
     tables = {FRAME: pd.DataFrame(_filler_rows(FRAME, list(frames)))}
     used = {name for frame in tables[FRAME].get(FRAME, []) for name in _SLOT.findall(frame)}
     for name in sorted(used ^ set(template.slots)):
-        fault = f"has no fillers. {suggest(name, template.slots)}" if name in used else "is not in the sentence."
+        fault = (
+            f"has no fillers. {suggest(name, template.slots)}"
+            if name in used
+            else "is not in the sentence."
+        )
         raise InputError(f"Template: slot {name} {fault}")
     table = _cross(pd.DataFrame(index=[0]), FRAME, tables[FRAME], None)
     for name, slot in template.slots.items():
         tables[name] = _slot_table(name, slot)
         table = _cross(table, name, tables[name], slot.depends_on)
     columns = [FRAME, *template.slots, *(f"{name} head" for name in template.slots)]
-    filled = [_fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)]
+    filled = [
+        _fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)
+    ]
     table = table.drop(columns=[f"{name} head" for name in tables])
     table.insert(0, "sentence", [sentence.passage.text for sentence in filled])
     attributes = {
@@ -169,7 +189,9 @@ def _phrase(text: str, head: str) -> tuple[Passage, int]:
 
 
 def _fill(template: Template, frame: str, *values: str) -> Filled:
-    fillers = dict(zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True))
+    fillers = dict(
+        zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True)
+    )
     text, spans, words, heads, regions = "", [], {}, [], {}
     space = False
     for name, is_slot, spaced in _pieces(frame):

@@ -24,7 +24,9 @@ def to_sud(rows: pa.Table, source: str) -> pa.Table:
         raise InputError(f"{source} cannot be converted to SUD: {_why_not(scheme, labels)}")
     rows = rows.filter(pc.invert(pc.match_substring(rows["id"], ".").fill_null(False)))
     is_node = rows["word"].is_valid().combine_chunks()
-    nodes = rows.select(["word", "form", "lemma", "upos", "feats", "head", "deprel"]).filter(is_node)
+    nodes = rows.select(["word", "form", "lemma", "upos", "feats", "head", "deprel"]).filter(
+        is_node
+    )
     columns = [_strings(nodes[name]) for name in ("form", "upos", "feats", "deprel")]
     old_heads = nodes["head"].fill_null(-1).to_numpy().tolist()
     starts, heads, labels = anchors(nodes), [], []

@@ -87,7 +87,9 @@ class Drawing:
 
     def svg(self) -> str:
         levels, notes = self._levels(), self.notes or [""] * len(self.words)
-        widths = [max(9 * len(w), 6.5 * len(n), 40) + 18 for w, n in zip(self.words, notes, strict=True)]
+        widths = [
+            max(9 * len(w), 6.5 * len(n), 40) + 18 for w, n in zip(self.words, notes, strict=True)
+        ]
         centres = [end - width / 2 for end, width in zip(accumulate(widths), widths, strict=True)]
         base = _LEVEL_PIXELS * max((level for _, level in levels), default=0) + 14
         parts = []
@@ -104,7 +106,9 @@ class Drawing:
             if self.directed:
                 parts.append(f'<path d="M{end} {base + 1}l-3.5 -7h7z" fill="{colour}"/>')
         for index, (x, word, note) in enumerate(zip(centres, self.words, notes, strict=True)):
-            style = 'fill="#b3431d" font-weight="bold"' if index in self.marked else 'fill="#1c2329"'
+            style = (
+                'fill="#b3431d" font-weight="bold"' if index in self.marked else 'fill="#1c2329"'
+            )
             parts.append(
                 f'<text x="{x}" y="{base + 17}" font-size="15" {style}>{escape(word)}</text>'
                 f'<text x="{x}" y="{base + 32}" font-size="10" fill="#55606b">{escape(note)}</text>'
@@ -124,7 +128,9 @@ class Drawing:
             return "    " + r" \& ".join(texts) + r" \\"
 
         style = "" if self.directed else "[edge style={-}]"
-        edges = [rf"  \depedge{style}{{{h + 1}}}{{{w + 1}}}{{{latex_text(t)}}}" for h, w, t in self.arcs]
+        edges = [
+            rf"  \depedge{style}{{{h + 1}}}{{{w + 1}}}{{{latex_text(t)}}}" for h, w, t in self.arcs
+        ]
         rows = [row(cells) for cells in (self.words, self.notes) if cells]
         text = [r"  \begin{deptext}", *rows, r"  \end{deptext}"]
         return "\n".join([r"\begin{dependency}", *text, *edges, r"\end{dependency}", ""])

@@ -26,7 +26,9 @@ class Chain:
     """Heads of phrases, such as a subject, that the lower head does not cross to come first."""
 
 
-def permutation(sentence: Sentence, chain: Chain, upper_first: bool, lower_first: bool) -> list[int]:
+def permutation(
+    sentence: Sentence, chain: Chain, upper_first: bool, lower_first: bool
+) -> list[int]:
     """The old word numbers in their new order. A head already on the side asked for stays put."""
     upper, lower = _unit(chain.upper, chain.with_upper), _unit(chain.lower, chain.with_lower)
     phrase = _phrase(sentence, chain, upper, lower)
@@ -110,7 +112,11 @@ def _gaps(sentence: Sentence, tokens: list[Token]) -> list[str]:
         if not after[a] and not is_mark(a) and not is_mark(b):
             raise CannotReorder("words written without a space would be parted")
     return [
-        after[a] if a.last + 1 == b.first or is_mark(a) else before.get(b, " ") if is_mark(b) else " "
+        after[a]
+        if a.last + 1 == b.first or is_mark(a)
+        else before.get(b, " ")
+        if is_mark(b)
+        else " "
         for a, b in pairwise(tokens)
     ]
 

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable
 
 _SHARED = frozenset(
-    "cc clf compound conj det discourse dislocated flat goeswith list orphan parataxis punct "
-    "reparandum root vocative".split()
+    ["cc", "clf", "compound", "conj", "det", "discourse", "dislocated", "flat", "goeswith", "list", "orphan", "parataxis", "punct", "reparandum", "root", "vocative"]
 )
 UD_ONLY = frozenset(
-    "acl advcl advmod amod appos aux case ccomp cop csubj dep expl fixed iobj mark nmod nsubj "
-    "nummod obj obl xcomp".split()
+    ["acl", "advcl", "advmod", "amod", "appos", "aux", "case", "ccomp", "cop", "csubj", "dep", "expl", "fixed", "iobj", "mark", "nmod", "nsubj", "nummod", "obj", "obl", "xcomp"]
 )
 SUD_ONLY = frozenset({"comp", "mod", "subj", "udep", "unk"})
 UD_V1_ONLY = frozenset(

@@ -134,10 +134,14 @@ class Conversion:
 
     def _promote(self, head: int, waiting: list[int]) -> None:
         heads, relations, deep = self.heads, self.relations, self.deep
-        word = waiting[0] if len(waiting) == 1 else min(waiting, key=lambda w: self._priority(w, head))
+        word = (
+            waiting[0] if len(waiting) == 1 else min(waiting, key=lambda w: self._priority(w, head))
+        )
         kind = relations[word]
         siblings = self.function_words.get(heads[head])
-        if siblings and head in siblings:  # The head is itself a function word, still to be promoted.
+        if (
+            siblings and head in siblings
+        ):  # The head is itself a function word, still to be promoted.
             siblings[siblings.index(head)] = word
         if head in self.demoted:
             self.demoted[word] = self.demoted[head]
@@ -231,7 +235,10 @@ class Conversion:
         for conjunct in reversed(conjuncts):
             first = heads[conjunct]
             for word in range(conjunct + 1, len(heads)):
-                if heads[word] == first < conjunct and relations[word] not in _STAY_ON_FIRST_CONJUNCT:
+                if (
+                    heads[word] == first < conjunct
+                    and relations[word] not in _STAY_ON_FIRST_CONJUNCT
+                ):
                     heads[word] = conjunct
 
     def _chain(self) -> None:

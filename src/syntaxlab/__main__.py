@@ -1,0 +1,3 @@
+from syntaxlab.cli import main
+
+main()

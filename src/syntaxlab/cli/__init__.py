@@ -1,0 +1,63 @@
+"""The command line. Each command is one library call, then printing."""
+
+import errno
+import io
+import os
+import sys
+import warnings
+
+import typer
+
+from syntaxlab.cli import cache, corpora, lmer, probe, score, studies
+from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.progress import say
+
+app = typer.Typer(
+    help="Test a syntactic hypothesis against corpora and language models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (studies, corpora, score, lmer, cache):
+    app.add_typer(module.app)
+app.add_typer(probe.app, name="probe")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"syntaxlab {version('syntaxlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    try:
+        with warnings.catch_warnings(action="default", category=SyntaxlabWarning):
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            app(arguments, prog_name="syntaxlab")
+    except InputError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = (
+            "Free some space and run again; finished work is kept."
+            if is_full
+            else "Check the path."
+        )
+        cause = os.strerror(error.errno) if error.errno else error
+        say(f"Error: {error.filename or 'a file could not be used'}: {cause}. {remedy}")
+        sys.exit(2)

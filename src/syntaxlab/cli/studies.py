@@ -1,0 +1,119 @@
+"""`run`, `new`, `report`, `reorder` and `audit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import syntaxlab
+from syntaxlab.cli.options import (
+    Device,
+    Json,
+    Overwrite,
+    Scheduler,
+    WorkerCount,
+    check_output,
+    print_json,
+)
+from syntaxlab.progress import say
+
+app = Typer()
+Study = Annotated[
+    str, Argument(help="A file, or raising-control, object-control, fofc or fofc-complementizer.")
+]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key. VALUE is TOML.")
+]
+AllowCommand = Annotated[
+    bool, Option("--allow-command", help="Let the study run the parser command that it names.")
+]
+
+
+def _settings(given: list[str] | None) -> dict[str, Any]:
+    from syntaxlab.studies.file import parse_setting
+
+    return dict(map(parse_setting, given or []))
+
+
+@app.command()
+def run(
+    study: Study,
+    out: Annotated[Path | None, Option(help="By default, a new folder in results/.")] = None,
+    settings: Settings = None,
+    check: Annotated[
+        bool, Option("--check", help="Only validate, and show sample stimuli.")
+    ] = False,
+    device: Device = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    allow_command: AllowCommand = False,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Run a study and write its report."""
+    if check:
+        description = syntaxlab.check_study(study, _settings(settings))
+        return print_json({"check": description}) if json else print(description)
+    done = syntaxlab.run_study(
+        study,
+        out,
+        _settings(settings),
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        allow_command=allow_command,
+        overwrite=overwrite,
+    )
+    return (
+        print_json({"report": str(done.report), "findings": done.headlines})
+        if json
+        else print(done)
+    )
+
+
+@app.command()
+def new(
+    file: Path,
+    source: Annotated[
+        str | None, Option("--from", metavar="STUDY", help="A study to copy.")
+    ] = None,
+) -> None:
+    """Write a commented study file to edit."""
+    print(syntaxlab.new_study(file, source))
+
+
+@app.command()
+def report(folder: Path) -> None:
+    """Redraw a saved run, without models."""
+    print(syntaxlab.write_report(folder))
+
+
+@app.command()
+def reorder(study: Study, settings: Settings = None, allow_command: AllowCommand = False) -> None:
+    """Print a study's sentences in all four orders, as CSV."""
+    from syntaxlab.sheets import csv_text
+
+    print(
+        csv_text(syntaxlab.reorder(study, _settings(settings), allow_command=allow_command)), end=""
+    )
+
+
+@app.command()
+def audit(
+    source: Annotated[str, Argument(help="A run's folder, or a study.")],
+    language: Annotated[str, Option()],
+    out: Annotated[Path, Option(help="A page (.html) or a sheet (.xlsx, .csv).")],
+    order: Annotated[str | None, Option(help="The cell. By default, the predicted gap.")] = None,
+    size: int = 30,
+    seed: int = 0,
+    allow_command: AllowCommand = False,
+) -> None:
+    """Draw a sample of one cell's matches, for review."""
+    check_output(out)
+    drawn = syntaxlab.draw_sample(
+        source, language, out, order=order, size=size, seed=seed, allow_command=allow_command
+    )
+    say(
+        f"{drawn} sentences. Once they are labelled, name the labels' file in the study's counts.labels."
+    )
+    print(out)

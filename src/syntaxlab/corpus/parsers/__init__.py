@@ -1,0 +1,31 @@
+"""Parsers, behind one small interface."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from syntaxlab.errors import InputError
+
+
+class Parser(Protocol):
+    def identify(self) -> str:
+        """A checksum of the model, or whatever else determines the output."""
+
+    def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
+        """For each text, each sentence's CoNLL-U; None for one of over `max_words` words."""
+
+
+def make_parser(spec: str) -> Parser:
+    kind, _, argument = spec.partition(":")
+    if argument and kind == "stanza":
+        from syntaxlab.corpus.parsers.stanza import StanzaParser
+
+        return StanzaParser(argument)
+    if argument and kind == "udpipe":
+        from syntaxlab.corpus.parsers.udpipe import UdpipeParser
+
+        return UdpipeParser(argument)
+    if argument.strip() and kind == "command":
+        from syntaxlab.corpus.parsers.command import CommandParser
+
+        return CommandParser(argument)
+    raise InputError(f"A parser is stanza:LANGUAGE, udpipe:FILE or command:COMMAND, not {spec!r}.")

@@ -1,0 +1,67 @@
+"""Stanza, with its default models for a language."""
+
+import logging
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from syntaxlab.errors import InputError, import_extra
+from syntaxlab.files import checksum, fingerprint
+
+_PROCESSORS = "tokenize,pos,lemma,depparse"
+_SPLITTERS = ("tokenize", "mwt")
+
+
+@cache
+def _load(language: str, folder: str | None, identity: str | None) -> Any:
+    stanza = import_extra("stanza", "stanza")
+    logging.getLogger("stanza").setLevel(logging.ERROR)
+    # A worker is given the folder, and downloads nothing.
+    options = (
+        {"dir": folder, "download_method": None}
+        if folder
+        else {"download_method": "reuse_resources"}
+    )
+    try:
+        return stanza.Pipeline(language, processors=_PROCESSORS, **options)
+    except Exception as error:  # Stanza and its downloader raise many unrelated types.
+        raise InputError(
+            f"Cannot load Stanza's models for {language!r} ({str(error)[:200]}). Check the language "
+            "code and your connection, or set STANZA_RESOURCES_DIR to a folder that has them."
+        ) from None
+
+
+class StanzaParser:
+    def __init__(self, language: str) -> None:
+        pipeline = _load.__wrapped__(language, None, None)
+        self.language, self.folder = language, str(Path(pipeline.dir).absolute())
+        files = sorted(
+            {str(path) for key, path in pipeline.config.items() if key.endswith("_path")}
+        )
+        self.identity = fingerprint("stanza", version("stanza"), [checksum(Path(f)) for f in files])
+
+    def identify(self) -> str:
+        return self.identity
+
+    def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
+        stanza = import_extra("stanza", "stanza")
+        pipeline = _load(self.language, self.folder, self.identity)
+        splitters = [name for name in pipeline.processors if name in _SPLITTERS]
+        documents = pipeline.bulk_process(list(texts), processors=splitters)
+        kept = [
+            s for document in documents for s in document.sentences if len(s.words) <= max_words
+        ]
+        if kept:
+            batch = stanza.Document([])
+            batch.sentences = sorted(kept, key=lambda sentence: len(sentence.words))
+            batch.num_words = sum(len(sentence.words) for sentence in kept)
+            batch.num_tokens = sum(len(sentence.tokens) for sentence in kept)
+            pipeline(
+                batch, processors=[name for name in pipeline.processors if name not in _SPLITTERS]
+            )
+        return [
+            [f"{s:C}" if len(s.words) <= max_words else None for s in document.sentences]
+            for document in documents
+        ]

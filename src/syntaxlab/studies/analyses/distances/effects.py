@@ -1,0 +1,138 @@
+"""The mixed models' results, the verdict, and the comparison with published figures."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from syntaxlab.report.numbers import listing, number, p_equals
+from syntaxlab.runs.record import Findings
+from syntaxlab.studies.analyses.distances.models import PairModel
+from syntaxlab.studies.fits import MODELS_FOR_RANDOM_EFFECT
+from syntaxlab.studies.schema import Distances
+
+_EFFECT_COLUMNS = ["pair", "term", "estimate", "se", "df", "t", "p"]
+
+
+def headline(settings: Distances, models: Mapping[str, PairModel], alpha: float) -> str:
+    """The prediction holds only if every pair bears it out, so no p is adjusted."""
+    sentences, failures = [], []
+    outcomes: dict[str, list[str]] = {}
+    for name, pair in settings.pairs.items():
+        if name not in models:
+            outcome, holds, detail = "Too few pairs are kept to test", False, name
+        else:
+            term = models[name].fit.term("condition")
+            longer = settings.levels[term["estimate"] > 0] if term["p"] < alpha else None
+            holds = longer == pair.longer
+            outcome = (
+                f"Distances are longer under {longer} for"
+                if longer
+                else "There is no reliable difference for"
+            )
+            baseline = "the baseline " if pair.margin else ""
+            detail = f"{baseline}{name} ({number(abs(term['estimate']))}, {p_equals(term['p'])})"
+        outcomes.setdefault(outcome, []).append(detail)
+        failures += [] if holds else [name]
+    sentences = [f"{outcome} {listing(details)}." for outcome, details in outcomes.items()]
+    verdict = f"is not met: it fails for {listing(failures)}" if failures else "is met"
+    sentences.append(f"The prediction, taken as a conjunction over all pairs, {verdict}.")
+    if unsettled := [name for name, model in models.items() if not model.fit.converged]:
+        sentences.append(
+            f"The fit for {listing(unsettled)} has not converged, so do not rely on it."
+        )
+    return " ".join(sentences)
+
+
+def report_effects(
+    findings: Findings, settings: Distances, models: Mapping[str, PairModel], model_count: int
+) -> None:
+    low, high = settings.levels
+    rows = [{"pair": name} | row for name, model in models.items() for row in model.terms()]
+    table = findings.tables["effects"] = pd.DataFrame(rows, columns=_EFFECT_COLUMNS)
+    caption = f"The effect of condition ({high} − {low}) on squared distance, by REML with Satterthwaite tests."
+    findings.table(
+        "condition_effects", table[table["term"] == "condition"].drop(columns="term"), caption
+    )
+    if 1 < model_count < MODELS_FOR_RANDOM_EFFECT:
+        findings.text(
+            f"{model_count} models are too few for a random effect, so model is a sum-coded fixed effect that "
+            "interacts with condition. The effect is an average over these models, and says nothing of others."
+        )
+    findings.table("effects", table, "All fixed effects, with linear distance centred", folded=True)
+    fits = pd.DataFrame(
+        {
+            "pair": name,
+            "formula": model.fit.formula,
+            "rows": model.fit.observations,
+            "notes": " ".join(model.fit.notes),
+        }
+        for name, model in models.items()
+    )
+    if noted := [f"{row.pair}: {row.notes}" for row in fits.itertuples() if row.notes]:
+        findings.text(" ".join(noted))
+    findings.table("formulas", fits, "The models that were fitted", folded=True)
+    steps = pd.DataFrame(
+        {"pair": name} | step for name, model in models.items() for step in model.pruning
+    )
+    findings.table(
+        "pruning",
+        steps,
+        f"Likelihood-ratio tests of random effects, kept at p up to {settings.prune_above:g}",
+        folded=True,
+    )
+    if settings.split_by:
+        splits = pd.DataFrame(
+            {"pair": name, settings.split_by: level}
+            | fit.term("condition")
+            | {"singular": fit.singular, "converged": fit.converged}
+            for name, model in models.items()
+            if model.has_linear or not any(other.has_linear for other in models.values())
+            for level, fit in model.split(settings.split_by).items()
+        )
+        caption = (
+            f"The effect of condition, fitted apart for each {settings.split_by.replace('_', ' ')}."
+        )
+        findings.table("follow_up", splits.drop(columns="term", errors="ignore"), caption)
+
+
+def compare_with_published(
+    findings: Findings, settings: Distances, models: Mapping[str, PairModel], alpha: float
+) -> None:
+    rows, differing = [], []
+    for theirs in settings.published:
+        if theirs.pair not in models:
+            continue
+        ours = next(
+            (row for row in models[theirs.pair].uncentred().fixed if row["term"] == theirs.term),
+            None,
+        )
+        if ours:
+            published = {
+                f"published_{k}": v
+                for k, v in theirs.model_dump(include={"estimate", "se", "df", "p"}).items()
+            }
+            rows.append(
+                {"pair": theirs.pair} | {k: v for k, v in ours.items() if k != "t"} | published
+            )
+            signs = [
+                (p < alpha) * (1 if b > 0 else -1)
+                for b, p in ((ours["estimate"], ours["p"]), (theirs.estimate, theirs.p))
+            ]
+            differing += (
+                [theirs.pair] if theirs.term == "condition" and signs[0] != signs[1] else []
+            )
+    if rows:
+        findings.section("Beside the published results")
+        verdict = (
+            f"differs from the published result for {listing(differing)}"
+            if differing
+            else "agrees with the published result for every pair"
+        )
+        findings.finding(
+            f"In sign and significance, and under the published coding, the effect of condition {verdict}."
+        )
+        caption = (
+            "For this comparison only, linear distance is not centred. Where it is a term, `condition` is then the "
+            "effect at a distance of zero words, not the main effect."
+        )
+        findings.table("published", pd.DataFrame(rows), caption)

@@ -1,0 +1,277 @@
+"""Does a model prefer it? Minimal pairs and factorial designs, from files or a template."""
+
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+
+from syntaxlab.errors import InputError, suggest
+from syntaxlab.files import checksum
+from syntaxlab.report.numbers import listing, number, p_equals
+from syntaxlab.runs.record import Findings
+from syntaxlab.stats.units import mean_estimate
+from syntaxlab.stimuli.suites import ITEM, Suite, read_suite, template_suite
+from syntaxlab.stimuli.templates import expand
+from syntaxlab.studies.analyses import paired
+from syntaxlab.studies.context import Context
+from syntaxlab.studies.fits import MODELS_FOR_RANDOM_EFFECT, cached_fit, formula, with_models
+from syntaxlab.studies.pair_sets import PairScores, check_comparison, plot_regions, score_suite
+from syntaxlab.studies.schema import Preferences
+
+
+class SetPreferences:
+    def __init__(self, context: Context, settings: Preferences) -> None:
+        self.context, self.settings = context, settings
+        self.suite = self._read()
+        table = self.suite.table
+        for name in [*settings.factors, *filter(None, [settings.unit])]:
+            if name not in table:
+                raise InputError(f"The stimuli have no column {name!r}. {suggest(name, table)}")
+        for name, levels in settings.factors.items():
+            if set(table[name].astype("str")) != set(levels):
+                raise InputError(
+                    f"Factor {name} has the levels {listing(table[name].unique())}, not {listing(levels)}."
+                )
+        names = {name for regions, _ in self.suite.regions.values() for name in regions}
+        if settings.region and settings.region not in names:
+            raise InputError(
+                f"The stimuli have no region {settings.region!r}. {suggest(settings.region, names)}"
+            )
+        named = bool({"good", "bad"} & settings.model_fields_set)
+        self.compares = named or not settings.factors or bool(self.suite.predictions)
+        if self.compares:
+            check_comparison(self.suite, settings.good, settings.bad)
+
+    def _read(self) -> Suite:
+        template, factors = self.context.study.template, list(self.settings.factors)
+        if self.settings.stimuli or not template:
+            return read_suite(
+                [Path(self.context.file.find(name)) for name in self.settings.stimuli], factors
+            )
+        return template_suite(template, expand(template), factors or ["condition"])
+
+    def preview(self) -> list[str]:
+        table = self.suite.table
+        items = table.drop_duplicates(ITEM)[ITEM]
+        sample = table.merge(items.sample(min(3, len(items)), random_state=self.context.study.seed))
+        lines = [f"  {row.condition}: {row.sentence}" for row in sample.itertuples()]
+        return [
+            f"Preferences: {len(items):,} items, {len(table):,} sentences for each model, such as:",
+            *lines,
+        ]
+
+    def run(self, findings: Findings) -> None:
+        settings = self.settings
+        for path in self.suite.files:
+            findings.made_with("stimuli", f"{path.parent.name}/{path.name}", checksum(path))
+        mean = settings.measure == "mean"
+        scores = {
+            title: score_suite(
+                self.suite, model, settings.good, settings.bad, mean, settings.region
+            )
+            for title, model in paired.each_model(self.context, findings)
+        }
+        sentences = findings.tables["scores"] = _stacked(scores, "sentences")
+        findings.section("Does a model prefer it?")
+        scope = f"the region {settings.region}" if settings.region else "whole sentences"
+        findings.text(
+            f"Log-probabilities are in nats, {'averaged' if mean else 'summed'} over the tokens of {scope}."
+        )
+        if self.compares:
+            self._accuracy(findings, scores)
+        if settings.factors:
+            self._factorial(findings, sentences)
+        self._regions(findings, _stacked(scores, "regions"))
+
+    def _accuracy(self, findings: Findings, scores: dict[str, PairScores]) -> None:
+        items = findings.tables["items"] = _stacked(scores, "items")
+        overall = pd.DataFrame(
+            {"model": title, "paradigm": "overall"} | s.summary for title, s in scores.items()
+        )
+        table = _stacked(scores, "paradigms")
+        table = (
+            pd.concat([table, overall[table.columns]]) if table["paradigm"].nunique() > 1 else table
+        )
+        findings.headlines.append(
+            " ".join(
+                f"{row.model} agrees with the prediction on {row.correct:,} of {row.pairs:,} items"
+                + (
+                    f" ({row.accuracy:.1%}, 95% interval {row.low:.1%} to {row.high:.1%})."
+                    if row.pairs
+                    else "."
+                )
+                for row in overall.itertuples()
+            )
+        )
+        findings.table(
+            "accuracy", table, "Accuracy, with exact 95% intervals. A tie is never correct."
+        )
+        findings.figure(
+            "accuracy",
+            "intervals",
+            table,
+            "Accuracy by paradigm.",
+            x="accuracy",
+            y="paradigm",
+            series="model",
+            label="accuracy",
+        )
+        is_counted = items["outcome"].isin(["correct", "wrong", "tie"])
+        left_out = items[~is_counted].value_counts(["model", "paradigm", "outcome"]).reset_index()
+        findings.table("items_left_out", left_out, "Items left out.")
+        items = items[is_counted]
+        for title, found in scores.items():
+            paired.report_noise(
+                findings, title, found.noise, items["difference"][items["model"] == title]
+            )
+        self._binomial_model(findings, items)
+        if "good" in items:
+            self._differences(findings, items.dropna(subset="good"))
+
+    def _differences(self, findings: Findings, items: pd.DataFrame) -> None:
+        items = items.assign(
+            sentence=items["good"], token_difference=items["tokens_good"] - items["tokens_bad"]
+        )
+        unit = self.settings.unit or "sentence"
+        items = items.assign(**{unit: items[f"{unit}_good"]}) if unit not in items else items
+        rows, checks = [], []
+        for (paradigm, title), group in items.groupby(["paradigm", "model"], sort=False):
+            place = {"paradigm": paradigm, "model": title}
+            rows.append(
+                place
+                | {"n": len(group)}
+                | paired.summarise(group, "difference", self.context.study.seed)
+            )
+            if group["sentence"].nunique() > 2:
+                checks.append(place | paired.checks(group, "difference", unit))
+        caption = (
+            f"log P({self.settings.good}) − log P({self.settings.bad}): mean, 95% bootstrap interval and "
+            "one-tailed t-test. Items that share their first sentence are averaged first."
+        )
+        findings.table("differences", pd.DataFrame(rows), caption)
+        paired.report_checks(findings, checks, "paradigm", unit)
+        if rows:
+            paired.plot_against_attributes(findings, self.context, pd.DataFrame(rows), "paradigm")
+
+    def _binomial_model(self, findings: Findings, items: pd.DataFrame) -> None:
+        """With one model, an item has one outcome and no variance of its own to estimate."""
+        data = _grouped(items).assign(correct=(items["outcome"] == "correct").astype(float))
+        random = {"item": "1"} if data["model"].nunique() > 1 else {}
+        random |= (
+            {"paradigm": "1"} if data["paradigm"].nunique() >= MODELS_FOR_RANDOM_EFFECT else {}
+        )
+        if self.settings.unit in items and items[self.settings.unit].nunique() > 1:
+            data["unit"], random["unit"] = items[self.settings.unit].astype("str"), "1"
+        if not random or data["correct"].nunique() < 2:
+            return
+        fixed, names = with_models("1", data, random)
+        fit = cached_fit(formula(f"correct ~ {fixed}", random), data, binomial=True)
+        caption = f"Accuracy in log-odds, by the binomial mixed model {fit.formula}. {' '.join(fit.notes)}"
+        findings.table("accuracy_model", fit.table.replace({"term": names}), caption)
+
+    def _factorial(self, findings: Findings, sentences: pd.DataFrame) -> None:
+        factors = self.settings.factors
+        data = _grouped(sentences).assign(logprob=sentences["logprob"])
+        coded = {f"factor{n}": name for n, name in enumerate(factors, 1)}
+        for column, name in coded.items():
+            data[column] = (sentences[name].astype("str") == factors[name][1]) - 0.5
+        cells = (
+            data.dropna()
+            .drop_duplicates(["model", "item", *coded])
+            .groupby(["model", "item"])["logprob"]
+        )
+        whole = cells.transform("count").reindex(data.index).groupby(
+            [data["model"], data["item"]]
+        ).transform("max") == 2 ** len(coded)
+        if lacking := len(data[~whole].drop_duplicates(["model", "item"])):
+            findings.text(
+                f"{lacking:,} items lack a condition or a score (counted once for each model), and are left out."
+            )
+        data = data[whole].dropna()
+        design = " * ".join(coded)
+        if data["item"].nunique() < 3:
+            findings.headlines.append("There are too few complete items to test the factors.")
+            return
+        # With one score in each cell, an item's highest-order slope is the residual.
+        is_replicated = len(data) > data["item"].nunique() * 2 ** len(coded)
+        lower = " + ".join(
+            ["1", *(":".join(c) for n in range(1, len(coded)) for c in combinations(coded, n))]
+        )
+        random = {"item": f"1 + {design}" if is_replicated else lower}
+        if data["model"].nunique() > 1:
+            random["item:model"] = "1"
+        fixed, names = with_models(design, data, random)
+        fit = cached_fit(formula(f"logprob ~ {fixed}", random), data)
+        table = fit.table
+        table["term"] = [
+            ":".join((coded | names).get(p, p) for p in term.split(":")) for term in table["term"]
+        ]
+        coding = listing(
+            f"{name} ({low} −0.5, {high} +0.5)" for name, (low, high) in factors.items()
+        )
+        findings.table(
+            "factorial",
+            table,
+            f"{fit.formula}, where the factors are {coding}. {' '.join(fit.notes)}",
+        )
+        top = fit.term(":".join(coded))
+        kind = "interaction of " if len(coded) > 1 else "effect of "
+        findings.headlines.append(
+            f"The {kind}{listing(factors)} on log-probability is {number(top['estimate'])} nats "
+            f"({p_equals(top['p'])}), which is {'' if top['p'] < self.context.study.alpha else 'not '}reliable."
+        )
+        scored = sentences.loc[data.index]
+        centred = scored["logprob"] - scored.groupby(["model", *ITEM])["logprob"].transform("mean")
+        groups = centred.groupby([scored["model"], scored["condition"]], sort=False)
+        means = pd.DataFrame(
+            {"model": m, "condition": c} | mean_estimate(v.to_numpy()).row() for (m, c), v in groups
+        )
+        findings.figure(
+            "conditions",
+            "intervals",
+            means,
+            "Conditions, with 95% t intervals.",
+            x="estimate",
+            y="condition",
+            series="model",
+            label="log-probability, relative to the item's mean (nats)",
+        )
+        if not self.compares:
+            weights = data[list(coded)].prod(axis=1) * 2 ** len(coded)
+            contrast = (data["logprob"] * weights).groupby(
+                [data["model"], data["item"]], observed=True
+            ).mean() * 2 ** len(coded)
+            effects = pd.DataFrame(
+                {"effect": ":".join(factors), "model": title}
+                | paired.summarise(
+                    values.rename("value").rename_axis(["model", "sentence"]).reset_index(),
+                    "value",
+                    self.context.study.seed,
+                )
+                for title, values in contrast.groupby("model", observed=True)
+            )
+            paired.plot_against_attributes(findings, self.context, effects, "effect")
+
+    def _regions(self, findings: Findings, regions: pd.DataFrame) -> None:
+        if regions.empty:
+            return
+        findings.tables["regions"] = regions
+        if crossing := int(regions["crossing"].sum()):
+            findings.text(
+                f"{crossing:,} regions share a token with another; it counts for the first."
+            )
+        plot_regions(findings, regions)
+
+
+def _stacked(scores: dict[str, PairScores], part: str) -> pd.DataFrame:
+    tables = {title: getattr(found, part) for title, found in scores.items()}
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+
+def _grouped(table: pd.DataFrame) -> pd.DataFrame:
+    groups = {
+        "item": table["paradigm"] + " " + table["item"],
+        "model": table["model"],
+        "paradigm": table["paradigm"],
+    }
+    return pd.DataFrame(groups).astype("category")

@@ -1,0 +1,165 @@
+"""One language of a study: its corpus as a store, and its request."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from syntaxlab.corpus.documents import text_sources
+from syntaxlab.corpus.indexing import index
+from syntaxlab.corpus.parsing import parse
+from syntaxlab.corpus.sources import identify, resolve
+from syntaxlab.corpus.store import Store
+from syntaxlab.errors import InputError, suggest
+from syntaxlab.files import cache_folder, fingerprint
+from syntaxlab.query.matching import Searcher
+from syntaxlab.query.parse import parse_clauses, parse_key, parse_request
+from syntaxlab.query.search import Match, as_matches
+from syntaxlab.query.syntax import Block, Request
+from syntaxlab.studies.context import Context
+from syntaxlab.studies.schema import Clauses
+
+Tally = Counter[tuple[str, str | None, bool]]
+"""Matches by order, reason for exclusion, and whether the lower head is beside its complement."""
+
+
+class LanguageCorpus:
+    def __init__(self, context: Context, name: str) -> None:
+        assert context.study.structure
+        self.context, self.name = context, name
+        self.structure, self.settings = context.study.structure, context.study.languages[name]
+        self.corpus = [context.file.find(corpus) for corpus in self.settings.corpus]
+        self.parts = self.structure.pattern | self.settings.pattern
+        for part in self.settings.loosen:
+            if part not in self.parts:
+                raise InputError(
+                    f"{name} loosens an unknown part {part!r}. {suggest(part, self.parts)}"
+                )
+        for loosened in (False, True):
+            self.request(loosened)
+        if (self.settings.parser or "").startswith("command:") and not context.allow_command:
+            raise InputError(
+                f"The study asks to run a program for {name}: {self.settings.parser}\n"
+                "If you trust it, add --allow-command."
+            )
+        if self.settings.parser:
+            self.files = [s.name for s in text_sources(self.corpus, self.settings.max_shards)]
+        else:
+            self.files = [Path(source).name for source in resolve(self.corpus)]
+
+    def clauses(self, clauses: Clauses, base: Request, place: str) -> list[Block]:
+        listed = [clauses] if isinstance(clauses, str) else clauses
+        return [
+            parse_clauses(text, base, f"{self.name}, {place}") for text in listed if text.strip()
+        ]
+
+    def _base(self, loosened: bool) -> Request:
+        parts = self.parts | (self.settings.loosen if loosened else {})
+        text = "\n".join(f"pattern {{ {part}\n}}" for part in parts.values())
+        base = parse_request(text, f"The pattern for {self.name}")
+        for node in self.structure.nodes:
+            if node not in base.pattern.nodes:
+                raise InputError(
+                    f"The pattern for {self.name} has no node {node}, which `factors` names."
+                )
+        return base
+
+    def _exclusions(self, base: Request) -> list[tuple[str, Block]]:
+        longest = self.structure.max_words
+        reasons = {f"over {longest} words": f"global.words > {longest}"} | self.structure.exclude
+        return [
+            (reason, block)
+            for reason, clauses in (reasons | self.settings.exclude).items()
+            for block in self.clauses(clauses, base, f"exclusion {reason!r}")
+        ]
+
+    def request(self, loosened: bool = False, order: str | None = None) -> Request:
+        """Without the excluded matches, and in one order if that is given."""
+        base = self._base(loosened)
+        request = replace(base, excluded=tuple(block for _, block in self._exclusions(base)))
+        if order is None:
+            return request
+        names = {node.lower(): node for node in self.structure.nodes}
+        first, second, third = (names[name] for name in order.split("-"))
+        return request.requiring(
+            *self.clauses(f"{first} << {second}; {second} << {third}", base, order)
+        )
+
+    @cached_property
+    def stores(self) -> list[Store]:
+        """The corpus as stores in the study's scheme, made once and kept in the cache."""
+        workers = self.context.workers
+        shared: dict[str, Any] = {"workers": workers.count, "scheduler": workers.scheduler}
+        corpus, to = self.corpus, "sud" if self.structure.scheme == "sud" else None
+        if self.settings.parser:
+            kind, _, argument = self.settings.parser.partition(":")
+            parser = f"{kind}:{self.context.file.find(argument) if kind == 'udpipe' else argument}"
+            limits = self.settings.model_dump(include={"max_shards", "max_sentences"})
+            longest = self.structure.max_words
+            out = _cached_store(corpus, parser, longest)
+            corpus = [
+                str(
+                    parse(
+                        corpus, parser, out, max_words=longest, overwrite=True, **limits, **shared
+                    ).folder
+                )
+            ]
+        sources = resolve(corpus)
+        stores = [source for source in sources if isinstance(source, Store)]
+        shards = [shard for store in stores for shard in store.shards]
+        if len(stores) == len(sources) and (to is None or all(s.scheme == to for s in shards)):
+            return stores
+        return [index(corpus, _cached_store(corpus, to), to=to, overwrite=True, **shared)]
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        unique = self.settings.unique
+        if unique is None:
+            unique = any(shard.is_parsed_text for store in self.stores for shard in store.shards)
+        return Searcher(self.stores, unique=unique, workers=self.context.workers)
+
+    def describe(self) -> dict[str, Any]:
+        summaries = [store.summary() for store in self.stores]
+        sources = self.stores if self.settings.parser else resolve(self.corpus)
+        return {
+            "sentences": sum(summary["sentences"] for summary in summaries),
+            "words": sum(summary["words"] for summary in summaries),
+            "repeats": self.searcher.repeats,
+            "dropped": dict(sum((Counter(s["dropped"]) for s in summaries), Counter())),
+            "sources": [identify(source) for source in sources],
+        }
+
+    def tally(self, loosened: bool = False) -> Tally:
+        base = self._base(loosened)
+        exclusions, (_, lower, complement) = self._exclusions(base), self.structure.nodes
+        order = parse_key("#".join(self.structure.nodes), base)
+        adjacent = parse_key(f"{{length({lower},{complement}) = 1}}", base)
+        self.searcher.advise(base)
+        cells = self.searcher.count(base, [order, adjacent, *(block for _, block in exclusions)])
+        tally = Tally()
+        for (sequence, beside, *verdicts), number in cells.items():
+            reason = exclusions[verdicts.index("Yes")][0] if "Yes" in verdicts else None
+            tally[sequence.lower().replace(" << ", "-"), reason, beside == "Yes"] += number
+        return tally
+
+    def matches(self, request: Request) -> Iterator[Match]:
+        return as_matches(self.searcher.find(request), request.pattern.nodes, [])
+
+    def sample(self, request: Request, size: int, seed: int) -> list[Match]:
+        """A seeded sample in random order. A larger one starts with the same matches."""
+        total = sum(self.searcher.count(request).values())
+        rng, ranks = random.Random(seed), dict[int, int]()
+        while len(ranks) < min(size, total):
+            ranks.setdefault(rng.randrange(total), len(ranks))
+        chosen = {
+            ranks[n]: match.alone() for n, match in enumerate(self.matches(request)) if n in ranks
+        }
+        return [chosen[rank] for rank in sorted(chosen)]
+
+
+def _cached_store(corpus: Sequence[str], *settings: object) -> Path:
+    names = [str(Path(name).resolve()) if Path(name).exists() else name for name in corpus]
+    return cache_folder("stores") / fingerprint(names, settings)

@@ -1,0 +1,135 @@
+"""From a study file to a saved run and its report."""
+
+import platform
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from syntaxlab.corpus.workers import Workers
+from syntaxlab.errors import InputError
+from syntaxlab.files import StrPath
+from syntaxlab.lm.checkpoint import locate
+from syntaxlab.lm.model import Model
+from syntaxlab.progress import say
+from syntaxlab.report.page import write_report
+from syntaxlab.runs.record import OUTPUTS, RECORD, Findings, Run, move_run, open_run, save_run
+from syntaxlab.studies.analyses.counts import CountsAnalysis
+from syntaxlab.studies.analyses.distances.analysis import DistancesAnalysis
+from syntaxlab.studies.analyses.order_preferences import OrderPreferences
+from syntaxlab.studies.analyses.set_preferences import SetPreferences
+from syntaxlab.studies.context import Analysis, Context
+from syntaxlab.studies.file import read_study
+from syntaxlab.studies.languages import LanguageCorpus
+from syntaxlab.studies.schema import Preferences
+
+_PACKAGES = ("syntaxlab", "torch", "transformers", "duckdb", "mixedlm", "numpy", "scipy", "pandas")
+
+
+def _analyses(context: Context) -> list[Analysis]:
+    study, analyses = context.study, list[Analysis]()
+    names = study.chosen_languages if study.counts or study.reorders else []
+    languages = [LanguageCorpus(context, name) for name in names]
+    if study.counts:
+        analyses.append(CountsAnalysis(context, study.counts, languages))
+    if study.preferences and study.models:
+        analyses.append(
+            OrderPreferences(context, study.preferences, languages)
+            if study.reorders
+            else SetPreferences(context, study.preferences)
+        )
+    if study.distances:
+        analyses.append(DistancesAnalysis(context, study.distances))
+    return analyses
+
+
+def check_study(study: StrPath, settings: Mapping[str, Any] | None = None) -> str:
+    """Validate a study, and describe its stimuli and its size. No weights are loaded, nothing is parsed."""
+    context = Context(read_study(study, settings), allow_command=True)
+    lines = [line for analysis in _analyses(context) for line in analysis.preview()]
+    for model in context.models:
+        locate(model.tokenizer or model.name, model.revision, weights=False)
+    models = ", ".join(model.title for model in context.models) or "none"
+    return "\n".join([context.study.title, *lines, f"Models: {models}", "The study is valid."])
+
+
+def reorder(
+    study: StrPath, settings: Mapping[str, Any] | None = None, *, allow_command: bool = False
+) -> pd.DataFrame:
+    """A study's attested sentences in all four orders, without scoring them."""
+    context = Context(read_study(study, settings), allow_command=allow_command)
+    if not context.study.structure:
+        raise InputError(f"{study} has no [structure], so there is nothing to reorder.")
+    languages = [LanguageCorpus(context, name) for name in context.study.chosen_languages]
+    pairs, dropped = OrderPreferences(
+        context, context.study.preferences or Preferences(), languages
+    ).pairs()
+    for language, reason, order, number in sorted(dropped):
+        say(f"{language}: {number:,} {order} left out: {reason}")
+    return pairs
+
+
+def run_study(
+    study: StrPath,
+    out: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    device: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    allow_command: bool = False,
+    overwrite: bool = False,
+) -> Run:
+    """Run a built-in study or a file. `settings` override its keys, as in {"distances.filter": False}."""
+    context = Context(
+        read_study(study, settings), device, Workers(workers, scheduler), allow_command
+    )
+    with _output(out, context.file.name, overwrite) as (folder, scratch):
+        analyses, findings = _analyses(context), Findings()
+        for model in context.models:
+            Model(model)  # An unknown model fails here, before any long work.
+        for analysis in analyses:
+            analysis.run(findings)
+        packages = {name: version(name) for name in _PACKAGES} | {
+            "python": platform.python_version()
+        }
+        findings.provenance["packages"] = packages
+        facts = {
+            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+            "study": context.study.model_dump(mode="json"),
+            "folder": str(context.file.folder),
+        }
+        write_report(save_run(scratch, findings, facts).folder)
+        return move_run(open_run(scratch), folder)
+
+
+@contextmanager
+def _output(out: StrPath | None, name: str, overwrite: bool) -> Iterator[tuple[Path, Path]]:
+    """The run's folder, and a scratch folder in it to write to until the run is whole."""
+    candidates = (Path("results") / (name if n == 1 else f"{name}-{n}") for n in count(1))
+    folder = Path(out) if out else next(path for path in candidates if not path.exists())
+    if not overwrite and any((folder / output).exists() for output in OUTPUTS):
+        raise InputError(f"{folder} holds an earlier run. Name another folder, or add --overwrite.")
+    if (folder / RECORD).exists():
+        open_run(folder)
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Name another --out."
+        ) from None
+    try:
+        with scratch:
+            yield folder, Path(scratch.name)
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # Succeeds only if the run left nothing.
