@@ -72,7 +72,7 @@ def _csv_rows(path: Path, text: str, separator: str) -> dict[int, list[str]]:
     def rows(quoting: int) -> dict[int, list[str]]:
         reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, strict=True)  # type: ignore[arg-type]
         try:
-            return {reader.line_num: row for row in reader}
+            return dict((reader.line_num, row) for row in reader)  # noqa: C402
         except csv.Error as error:
             if separator == "\t" and quoting != csv.QUOTE_NONE:
                 return rows(csv.QUOTE_NONE)  # Plain TSV has no quoting: a quote is a character.

@@ -22,7 +22,7 @@ def _digests(number: int, part: Part) -> pa.Table:
     with connection() as database:
         database.register("texts", texts)
         query = "SELECT ? AS part, sentence, unhex(md5(nfc_normalize(text))) FROM texts"
-        return database.execute(query, [number]).to_arrow_table()
+        return database.sql(query, params=[number]).to_arrow_table()
 
 
 def repeated_sentences(sources: Sequence[Source], workers: Workers) -> Iterator[pa.Table]:
@@ -42,4 +42,4 @@ def repeated_sentences(sources: Sequence[Source], workers: Workers) -> Iterator[
         )
         for number in range(count):
             query = "SELECT sentence FROM repeats WHERE part = ?"
-            yield database.execute(query, [number]).to_arrow_table()
+            yield database.sql(query, params=[number]).to_arrow_table()

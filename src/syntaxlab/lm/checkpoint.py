@@ -1,9 +1,10 @@
 """Finding a model's files and saying exactly which model they are, without PyTorch."""
 
 import re
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, checksum, fingerprint
@@ -57,21 +58,15 @@ def locate(name: StrPath, revision: str | None = None, *, weights: bool = True) 
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    class QuietBar(tqdm):  # type: ignore[misc]
-        """Shows nothing for a model that is already here."""
-
-        def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"delay": 2})
-
-    wanted: dict[str, Any] = {
-        "revision": revision,
-        "allow_patterns": patterns,
-        "ignore_patterns": "*/*",
-    }
+    fetch = partial(snapshot_download, name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
     try:
-        return Path(snapshot_download(name, tqdm_class=QuietBar, **wanted))
+        with ExitStack() as stack:
+            with suppress(FileNotFoundError):
+                fetch(local_files_only=True)
+                stack.enter_context(disable_progress_bars())  # It is here; only check for a newer one.
+            return Path(str(fetch()))
     except Exception as error:  # The hub's client raises many unrelated types.
         cause = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
         raise InputError(

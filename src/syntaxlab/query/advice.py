@@ -1,6 +1,5 @@
 """Warnings about labels and features that a corpus never has, which would silently match nothing."""
 
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,7 +19,7 @@ from syntaxlab.query.syntax import (
     Test,
     TupleKey,
 )
-from syntaxlab.query.values import Values
+from syntaxlab.query.values import Values, used_parameters
 from syntaxlab.trees.schemes import SUD_ONLY, UD_ONLY, main_type, scheme_of
 
 _COLUMN_FEATURES = {"form", "lemma", "upos", "xpos", "textform", "wordform", "__id__"}
@@ -41,7 +40,7 @@ def warn_of_absences(
         queries = {kind: _vocabulary(kind, sql) for kind in missing}
         with opened(work, sql.columns) as database:
             for kind, query in queries.items():
-                used = {n: v for n, v in sql.parameters.items() if re.search(rf"\${n}\b", query)}
+                used = used_parameters(query, sql.parameters)
                 values = database.execute(sql.preamble() + query, used).fetchall()
                 seen[kind].update(value for (value,) in values if value)
         missing = {kind: rest for kind in missing if (rest := missing[kind] - seen[kind])}

@@ -1,6 +1,5 @@
 """Running a compiled request on one part of a corpus."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from syntaxlab.corpus.sources import Part
 from syntaxlab.corpus.store import Shard
 from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import Query
+from syntaxlab.query.values import used_parameters
 from syntaxlab.trees.rows import integers, select_sentences
 
 
@@ -60,22 +60,23 @@ def opened(work: Work, columns: Collection[str]) -> Iterator[Connection]:
             ) from None
 
 
-def _execute(database: Connection, query: Query, sql: str) -> Connection:
-    used = set(re.findall(r"\$(p\d+)", sql))
-    return database.execute(query.preamble + sql, {name: query.parameters[name] for name in used})
+def _with_parameters(query: Query, sql: str) -> tuple[str, dict[str, str]]:
+    return query.preamble + sql, used_parameters(sql, query.parameters)
 
 
 def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
     with opened(work, query.columns) as database:
         for table in query.regex_tables:
-            values = _execute(database, query, table.candidates).to_arrow_table()
+            sql, parameters = _with_parameters(query, table.candidates)
+            values = database.sql(sql, params=parameters).to_arrow_table()
             fits = [v is not None and bool(table.regex.fullmatch(v)) for v in values[0].to_pylist()]
             database.register(table.name, values.take(integers(np.flatnonzero(fits))))
         matches = f"({query.matches})"
         if work.repeats is not None:
             database.register("repeats", work.repeats)
             matches += " ANTI JOIN repeats USING (sentence)"
-        return _execute(database, query, f"SELECT {select} FROM {matches} {ending}").fetchall()
+        sql = f"SELECT {select} FROM {matches} {ending}"
+        return database.execute(*_with_parameters(query, sql)).fetchall()
 
 
 def count_part(query: Query, work: Work) -> Counter[tuple[str, ...]]:

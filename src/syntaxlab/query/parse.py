@@ -34,6 +34,7 @@ from syntaxlab.query.syntax import (
 )
 
 MAX_CHARACTERS = 200_000
+_unnamed_edges = count()
 _SPOKEN = {"NAME": "a name", "FIELD": "X.feature", "SIGN": "a comparison", "LABEL": "a label"}
 
 
@@ -141,10 +142,6 @@ def _block(children: Sequence[Any]) -> Block:
 class _Builder(Transformer[Token, Any]):
     """Names stay tokens, which are strings that know their line and column."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.unnamed = count()
-
     def request(self, sections: list[tuple[str, Block]]) -> Request:
         def blocks(kind: str) -> tuple[Block, ...]:
             return tuple(block for name, block in sections if name == kind)
@@ -188,7 +185,7 @@ class _Builder(Transformer[Token, Any]):
             raise Fault(source, "an edge needs a named node at one end at least.")
         if named and "*" in (source, target):
             raise Fault(named[0], "an edge with * cannot have a name.")
-        name = named[0] if named else f"#{next(self.unnamed)}"
+        name = named[0] if named else f"#{next(_unnamed_edges)}"
         ends = (None if end == "*" else end for end in (source, target))
         return Edge(name, next(ends), next(ends), _owned(tests, name))
 

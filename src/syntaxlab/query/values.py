@@ -9,6 +9,11 @@ from syntaxlab.trees.sentence import meta_pattern
 _LABEL_PARTS = {"1": "^([^:@]*)", "2": "^[^:@]*:([^@]*)", "deep": "@(.*)"}
 
 
+def used_parameters(sql: str, parameters: dict[str, str]) -> dict[str, str]:
+    """DuckDB refuses a parameter that the query does not mention."""
+    return {name: parameters[name] for name in re.findall(r"\$(p\d+)", sql)}
+
+
 class Values:
     """Builds expressions, and remembers the parameters, columns and relations that they need."""
 

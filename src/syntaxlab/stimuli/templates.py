@@ -47,8 +47,9 @@ class Slot(Schema):
 
 
 class Template(Schema):
-    sentence: str | list[dict[str, str | float]] = Field(
-        description="Text with {slots}; or several such frames, as tables of `text` and attributes."
+    sentence: str | list[dict[str, str | float | dict[str, str]]] = Field(
+        description="Text with {slots}; or several such frames, as tables of `text`, attributes "
+        "and any `heads` of their own."
     )
     slots: dict[str, Slot]
     heads: dict[str, str] = Field(
@@ -95,7 +96,8 @@ def _filler_rows(name: str, fillers: list[Any], slot: Slot | None = None) -> lis
             ]
             rest = [value for value, texts in classes.items() if texts == "rest"]
             row[attribute] = next(iter(listed + rest), None)
-        rows.append({name: text, f"{name} head": row.pop("head", "")} | row)
+        head = row.pop("head", "") if slot else tuple(row.pop("heads", {}).items())
+        rows.append({name: text, f"{name} head": head} | row)
     return rows
 
 
@@ -151,7 +153,7 @@ def expand(template: Template) -> Stimuli:
     for name, slot in template.slots.items():
         tables[name] = _slot_table(name, slot)
         table = _cross(table, name, tables[name], slot.depends_on)
-    columns = [FRAME, *template.slots, *(f"{name} head" for name in template.slots)]
+    columns = [FRAME, f"{FRAME} head", *template.slots, *(f"{name} head" for name in template.slots)]
     filled = [
         _fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)
     ]
@@ -188,7 +190,7 @@ def _phrase(text: str, head: str) -> tuple[Passage, int]:
     return passage, passage.words.index(head) if head else len(passage.spans) - 1
 
 
-def _fill(template: Template, frame: str, *values: str) -> Filled:
+def _fill(template: Template, frame: str, own_heads: Any, *values: str) -> Filled:
     fillers = dict(
         zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True)
     )
@@ -208,8 +210,9 @@ def _fill(template: Template, frame: str, *values: str) -> Filled:
         spans += [(start + len(text), end + len(text)) for start, end in phrase.spans]
         regions[name] = (len(text), len(text) + len(phrase.text))
         text += phrase.text
+    gold = template.heads | dict(own_heads)
     for name, word in words.items():
-        heads[word] = words.get(template.heads.get(name, ""), -1)
+        heads[word] = words.get(gold.get(name, ""), -1)
     if template.capitalize and text and len(text[0].title()) == 1:
         text = text[0].title() + text[1:]
     return Filled(Passage(text, tuple(spans)), words, heads, regions)

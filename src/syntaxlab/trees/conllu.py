@@ -94,9 +94,11 @@ class _Parsed:
         is_token = (widths == len(FIELDS)) & (first - _ZERO < 10)
         for line in np.flatnonzero(~is_token & ~is_comment & (starts < ends)):
             text = self.data[starts[line] : ends[line]].decode()
-            if text.strip() and widths[line] == len(FIELDS):
+            if text.lstrip().startswith("#"):
+                is_comment[line] = True
+            elif text.strip() and widths[line] == len(FIELDS):
                 self._fail(line, f"{text.split(chr(9))[0]!r} is not a word's ID.")
-            if text.strip():
+            elif text.strip():
                 self._fail(
                     line,
                     f"expected 10 columns separated by tabs, found {widths[line]} in "

@@ -109,7 +109,7 @@ class Sentence:
 
 def meta_pattern(key: str) -> str:
     """A regex, for Python and DuckDB alike, whose group is the value in `# key = value`."""
-    return rf"(?m)^#[ \t]*{re.escape(key)}[ \t]*=[ \t]*(.*?)[ \t]*$"
+    return rf"(?m)^[ \t]*#[ \t]*{re.escape(key)}[ \t]*=[ \t]*(.*?)[ \t]*$"
 
 
 def split_words(text: str) -> Passage:
