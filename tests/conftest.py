@@ -17,7 +17,11 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -88,7 +92,9 @@ def tiny_model(folder, kind, seed=0, tokenizer=GPT2, **options):
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(words), **sizes | options)
     torch.manual_seed(seed)
-    loader = transformers.AutoModelForMaskedLM if words.mask_token else transformers.AutoModelForCausalLM
+    loader = (
+        transformers.AutoModelForMaskedLM if words.mask_token else transformers.AutoModelForCausalLM
+    )
     model = loader.from_config(config)
     for weights in model.parameters():
         weights.data += torch.randn_like(weights) * 0.2

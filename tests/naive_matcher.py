@@ -41,7 +41,9 @@ def _fits(clause, sentence, nodes, edges):
         return any(
             nodes.get(clause.source, word.head) == word.head
             and nodes.get(clause.target, n) == n
-            and all(_fits(t, sentence, nodes, {str(clause.name): (word.head, n)}) for t in clause.tests)
+            and all(
+                _fits(t, sentence, nodes, {str(clause.name): (word.head, n)}) for t in clause.tests
+            )
             for n, word in enumerate(sentence.words, 1)
         )
     if isinstance(clause, Relation):
@@ -57,7 +59,9 @@ def _fits(clause, sentence, nodes, edges):
         equal = right.fullmatch(left) if isinstance(right, re.Pattern) else str(left) in right
         return bool(equal) == (clause.sign == "=")
     bound = int(right[0])
-    return {"<": left < bound, "<=": left <= bound, ">": left > bound, ">=": left >= bound}[clause.sign]
+    return {"<": left < bound, "<=": left <= bound, ">": left > bound, ">=": left >= bound}[
+        clause.sign
+    ]
 
 
 def _related(clause, sentence, nodes, edges):
@@ -76,7 +80,9 @@ def _value(value, sentence, nodes, edges):
     if isinstance(value, Measure):
         words = [nodes[name] for name in value.nodes]
         if value.function == "proj_size":
-            return sum(n == 0 or sentence.word(n).upos != "PUNCT" for n in sentence.phrase(words[0]))
+            return sum(
+                n == 0 or sentence.word(n).upos != "PUNCT" for n in sentence.phrase(words[0])
+            )
         return words[1] - words[0] if value.function == "delta" else abs(words[1] - words[0])
     if value.owner in edges:
         label = sentence.word(edges[value.owner][1]).deprel
@@ -87,5 +93,9 @@ def _value(value, sentence, nodes, edges):
         return "__0__" if value.name == "form" else None
     word = sentence.word(nodes[value.owner])
     features = dict(item.split("=") for item in word.feats.split("|") if item != "_")
-    features |= {"form": word.form, "upos": word.upos, "lemma": word.lemma if word.lemma != "_" else None}
+    features |= {
+        "form": word.form,
+        "upos": word.upos,
+        "lemma": word.lemma if word.lemma != "_" else None,
+    }
     return features.get(str(value.name))

@@ -10,7 +10,11 @@ from pathlib import Path
 def train_udpipe(conllu, path, epochs=1):
     from ufal import udpipe
 
-    reader, sentences, error = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences(), udpipe.ProcessingError()
+    reader, sentences, error = (
+        udpipe.InputFormat.newConlluInputFormat(),
+        udpipe.Sentences(),
+        udpipe.ProcessingError(),
+    )
     reader.setText(conllu)
     while reader.nextSentence(sentence := udpipe.Sentence()):
         sentences.push_back(sentence)
@@ -19,7 +23,9 @@ def train_udpipe(conllu, path, epochs=1):
         f"iterations={epochs + 1};use_feats=0;provide_feats=0",
         f"iterations={epochs};hidden_layer=40;structured_interval=0",
     )
-    model = udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), *stages, error)
+    model = udpipe.Trainer.train(
+        "morphodita_parsito", sentences, udpipe.Sentences(), *stages, error
+    )
     assert not error.occurred(), error.message
     Path(path).write_bytes(model)
 
@@ -51,20 +57,32 @@ def train_stanza(conllu, folder):
         "--batch_size 8 --hidden_dim 16 --emb_dim 16 --lr0 0.02",
     )
     small = (
-        "--train_file @train.conllu --eval_file @dev.conllu --output_file @out.conllu --no_pretrain --hidden_dim 32 "
-        "--num_layers 1 --deep_biaff_hidden_dim 32 --no_char --word_emb_dim 24 "
-        "--tag_emb_dim 16 --dropout 0 --word_dropout 0.05 --lr 0.02 --max_steps 80 --eval_interval 80"
+        "--train_file @train.conllu --eval_file @dev.conllu --output_file @out.conllu --no_pretrain --hidden_dim 64 "
+        "--num_layers 1 --deep_biaff_hidden_dim 48 --no_char --word_emb_dim 24 "
+        "--tag_emb_dim 16 --dropout 0 --word_dropout 0.05 --optim adam --lr 0.006 --max_steps 200 --eval_interval 200"
     )
     train(tagger, "pos", f"{small} --batch_size 16 --composite_deep_biaff_hidden_dim 8")
     train(parser, "depparse", f"{small} --batch_size 200")
     models = {
-        name: {"tiny": {"md5": hashlib.md5((folder / "eu" / name / "tiny.pt").read_bytes()).hexdigest()}}
+        name: {
+            "tiny": {
+                "md5": hashlib.md5((folder / "eu" / name / "tiny.pt").read_bytes()).hexdigest()
+            }
+        }
         for name in ("tokenize", "pos", "depparse")
     }
     default = dict.fromkeys(models, "tiny") | {"lemma": "identity"}
-    language = models | {"lang_name": "Basque", "packages": {"default": default}, "default_processors": default}
-    (folder / "resources.json").write_text(json.dumps({"eu": language, "url": "http://127.0.0.1:9"}))
+    language = models | {
+        "lang_name": "Basque",
+        "packages": {"default": default},
+        "default_processors": default,
+    }
+    (folder / "resources.json").write_text(
+        json.dumps({"eu": language, "url": "http://127.0.0.1:9"})
+    )
 
 
 if __name__ == "__main__":
-    {"udpipe": train_udpipe, "stanza": train_stanza}[sys.argv[1]](sys.stdin.buffer.read().decode(), sys.argv[2])
+    {"udpipe": train_udpipe, "stanza": train_stanza}[sys.argv[1]](
+        sys.stdin.buffer.read().decode(), sys.argv[2]
+    )

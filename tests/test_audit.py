@@ -12,17 +12,35 @@ NASTY = ["=1+1", "<script>window.hit=1<\\script>", "<img_src=x_onerror=window.hi
 
 
 def gap_case(first):
-    return conllu(f"{first}/X/4/subj read/VERB/4/comp:aux books/NOUN/2/comp:obj will/AUX/0/root").replace("<\\", "</")
+    return conllu(
+        f"{first}/X/4/subj read/VERB/4/comp:aux books/NOUN/2/comp:obj will/AUX/0/root"
+    ).replace("<\\", "</")
 
 
 def study(cases):
     write("corpus.conllu", "".join(map(gap_case, cases)))
     syntaxlab.new_study("s.toml", "fofc")
-    return ["s.toml", "--set", "languages={Basque={corpus='corpus.conllu'}}", "--set", "models=[]", "--set", "counts={}"]
+    return [
+        "s.toml",
+        "--set",
+        "languages={Basque={corpus='corpus.conllu'}}",
+        "--set",
+        "models=[]",
+        "--set",
+        "counts={}",
+    ]
 
 
 def audited(arguments, *files):
-    return cli("run", *arguments, "--set", f"counts.labels={list(files)}", "--out", "audited", "--overwrite")
+    return cli(
+        "run",
+        *arguments,
+        "--set",
+        f"counts.labels={list(files)}",
+        "--out",
+        "audited",
+        "--overwrite",
+    )
 
 
 def test_the_review_page(chromium):
@@ -30,7 +48,9 @@ def test_the_review_page(chromium):
     assert cli("run", *arguments, "--out", "run").code == 0
     assert cli("audit", "run", "--language", "Basque", "--out", "review.html").code == 0
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"]).new_page()
+        page = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        ).new_page()
         page.goto(Path("review.html").absolute().as_uri())
         page.fill("#reviewer", "A")
         page.keyboard.press("Enter")
@@ -45,8 +65,15 @@ def test_the_review_page(chromium):
             page.click("#export")
         download.value.save_as("labels.csv")
         rows = list(csv.DictReader(Path("labels.csv").read_text("utf-8-sig").splitlines()))
-        assert [row["label"] for row in rows] == ["real", "attachment", "topicalisation or focus", "tagging"]
-        assert rows[2]["note"] == "'=note 2" and not any(row["sentence"].startswith("=") for row in rows)
+        assert [row["label"] for row in rows] == [
+            "real",
+            "attachment",
+            "topicalisation or focus",
+            "tagging",
+        ]
+        assert rows[2]["note"] == "'=note 2" and not any(
+            row["sentence"].startswith("=") for row in rows
+        )
         assert audited(arguments, "labels.csv").code == 0
         page.goto(Path("audited/report.html").absolute().as_uri())
         assert "the corrected count is 1." in page.inner_text("body")
@@ -84,6 +111,8 @@ def test_no_real_case_in_28_is_an_upper_bound():
     write("a.csv", sheet.replace(",,,,Basque", ",tagging,,,Basque"))
     assert audited(arguments, "a.csv").code == 0
     assert "an upper bound, not zero" in Path("audited/report.html").read_text("utf-8")
-    assert syntaxlab.open_run("audited").table("audit")["corrected_high"][0] == pytest.approx(1632 * (1 - 0.025 ** (1 / 28)))
+    assert syntaxlab.open_run("audited").table("audit")["corrected_high"][0] == pytest.approx(
+        1632 * (1 - 0.025 ** (1 / 28))
+    )
     write("a.csv", sheet.replace(",1\n", ",99\n"))
     audited(arguments, "a.csv").refused("format 99")

@@ -13,7 +13,12 @@ from syntaxlab.trees.conllu import MAX_WORDS, parse_block, read_blocks
 from syntaxlab.trees.writing import format_rows
 
 ODD_WORDS = ["#", '"', "_", "NA", "null", "100 000", "café", "'", "\\", "a\u2028b"]
-CAFE = "# sent_id = 1\n" + conllu("Le/DET/2/det café/NOUN/0/root") + "# sent_id = 2\n" + conllu("café/NOUN/0/root")
+CAFE = (
+    "# sent_id = 1\n"
+    + conllu("Le/DET/2/det café/NOUN/0/root")
+    + "# sent_id = 2\n"
+    + conllu("café/NOUN/0/root")
+)
 
 
 def naive_tree(text):
@@ -35,7 +40,10 @@ def naive_tree(text):
     return found
 
 
-@given(st.lists(conllu_sentences(ODD_WORDS, ["X"], ["dep"], longest=12), min_size=1, max_size=5), st.integers(1, 300))
+@given(
+    st.lists(conllu_sentences(ODD_WORDS, ["X"], ["dep"], longest=12), min_size=1, max_size=5),
+    st.integers(1, 300),
+)
 def test_any_block_size_gives_the_file_back(sentences, size):
     text = "".join(f"# text = {n}\n{sentence}" for n, sentence in enumerate(sentences))
     blocks = read_blocks(write("a.conllu", text), size)
@@ -46,7 +54,9 @@ def test_any_block_size_gives_the_file_back(sentences, size):
     conllu_sentences(["a", "b"], ["X"], ["dep"], longest=12),
     st.integers(0, 11),
     st.sampled_from([0, 1, 6, 6, 6, 9]),
-    st.sampled_from(["", "0", "1", "2", "3", "10", "01", "99", "_", "-1", "x", "1\t1", "4294967297"]),
+    st.sampled_from(
+        ["", "0", "1", "2", "3", "10", "01", "99", "_", "-1", "x", "1\t1", "4294967297"]
+    ),
 )
 def test_a_damaged_field_is_refused_exactly_when_a_naive_reader_refuses(text, row, column, value):
     rows = [line.split("\t") for line in text.strip("\n").split("\n")]
@@ -77,10 +87,15 @@ def test_deep_trees_are_not_taken_for_cycles(heads):
 )
 def test_files_as_people_save_them(saved):
     path = write("a.conllu", saved)
-    request = write("a.grew", "\ufeff" + unicodedata.normalize("NFD", '% café\r\npattern {\r\n X [form="café"] }'))
+    request = write(
+        "a.grew",
+        "\ufeff" + unicodedata.normalize("NFD", '% café\r\npattern {\r\n X [form="café"] }'),
+    )
     for corpus in (path, syntaxlab.index(path, "store")):
         assert syntaxlab.count(request, corpus, "meta.sent_id").clusters == {"1": 1, "2": 1}
-        assert syntaxlab.count("pattern { X [form=/caf./] }", corpus, "X.lemma").clusters == {"café": 2}
+        assert syntaxlab.count("pattern { X [form=/caf./] }", corpus, "X.lemma").clusters == {
+            "café": 2
+        }
 
 
 def test_decomposed_accents_are_stored_as_they_are():
@@ -91,12 +106,19 @@ def test_decomposed_accents_are_stored_as_they_are():
 def test_odd_words_are_words():
     text = "".join(f"1\t{word}\t{word}\tX\t_\t_\t0\troot\t_\t_\n\n" for word in ODD_WORDS)
     store = syntaxlab.index(write("a.conllu", text), "store")
-    assert syntaxlab.count("pattern { X [upos] }", store, "X.form").clusters == dict.fromkeys(ODD_WORDS, 1)
+    assert syntaxlab.count("pattern { X [upos] }", store, "X.form").clusters == dict.fromkeys(
+        ODD_WORDS, 1
+    )
 
 
 def test_conllx():
-    text = "1\tDogs\t_\tNNS\tNNS\t_\t2\tnsubj\t2\tnsubj\n2\tbark\t_\tVBP\tVBP\t_\t0\troot\t0\troot\n"
-    assert syntaxlab.count("pattern { V -[nsubj]-> S; S [xpos=NNS] }", write("a.conllx", text)).count == 1
+    text = (
+        "1\tDogs\t_\tNNS\tNNS\t_\t2\tnsubj\t2\tnsubj\n2\tbark\t_\tVBP\tVBP\t_\t0\troot\t0\troot\n"
+    )
+    assert (
+        syntaxlab.count("pattern { V -[nsubj]-> S; S [xpos=NNS] }", write("a.conllx", text)).count
+        == 1
+    )
 
 
 def test_valid_cases_round_trip(shared):
@@ -117,7 +139,13 @@ def test_invalid_cases_are_refused_by_line_or_counted_rightly(shared):
             refused.add(case.name.removesuffix(".conllu.gz"))
         else:
             assert result.json["count"] == words, case
-    assert refused >= {"self-cycle-head", "invalid-head", "extra-field", "duplicate-id", "overlapping-range"}
+    assert refused >= {
+        "self-cycle-head",
+        "invalid-head",
+        "extra-field",
+        "duplicate-id",
+        "overlapping-range",
+    }
 
 
 def test_errors_give_the_line_in_a_later_block():
@@ -128,7 +156,9 @@ def test_errors_give_the_line_in_a_later_block():
 
 def test_other_encodings_and_cut_archives_are_refused(basque):
     cli("count", "pattern {}", write("a.conllu", CAFE.encode("latin-1"))).refused("line 3", "UTF-8")
-    cli("count", "pattern {}", write("b.conllu.gz", basque.read_bytes()[:9999])).refused("cut short")
+    cli("count", "pattern {}", write("b.conllu.gz", basque.read_bytes()[:9999])).refused(
+        "cut short"
+    )
 
 
 def test_sentence_length_limit():

@@ -23,14 +23,33 @@ TEXTS = [
     "No",
 ]
 # Enough, and long enough, to fill several trees and batches.
-MANY = [f"{a} {b} {'very ' * n}old dog." for a in ("The", "A") for b in ("big", "sad") for n in range(0, 40, 5)]
-ATTENTION = {"num_key_value_heads": 2, "intermediate_size": 64, "pad_token_id": 0, "eos_token_id": 0}
+MANY = [
+    f"{a} {b} {'very ' * n}old dog."
+    for a in ("The", "A")
+    for b in ("big", "sad")
+    for n in range(0, 40, 5)
+]
+ATTENTION = {
+    "num_key_value_heads": 2,
+    "intermediate_size": 64,
+    "pad_token_id": 0,
+    "eos_token_id": 0,
+}
 ARCHITECTURES = {
     **{kind: (kind, ATTENTION) for kind in sorted(TREE_ARCHITECTURES - {"gpt2"})},
     "sliding window": ("mistral", ATTENTION | {"sliding_window": 4}),
-    "some sliding layers": ("qwen2", ATTENTION | {"use_sliding_window": True, "sliding_window": 4, "max_window_layers": 1}),
-    "soft-capped": ("gemma2", ATTENTION | {"sliding_window": 4, "head_dim": 8, "final_logit_softcapping": 2.0}),
-    "local attention": ("gpt_neo", {"attention_types": [[["global", "local"], 1]], "window_size": 4}),
+    "some sliding layers": (
+        "qwen2",
+        ATTENTION | {"use_sliding_window": True, "sliding_window": 4, "max_window_layers": 1},
+    ),
+    "soft-capped": (
+        "gemma2",
+        ATTENTION | {"sliding_window": 4, "head_dim": 8, "final_logit_softcapping": 2.0},
+    ),
+    "local attention": (
+        "gpt_neo",
+        {"attention_types": [[["global", "local"], 1]], "window_size": 4},
+    ),
     "alibi": ("bloom", {}),
     "falcon alibi": ("falcon", {"alibi": True}),
     "state space": ("mamba", {"state_size": 4}),
@@ -41,7 +60,9 @@ ARCHITECTURES = {
 
 
 def assert_plain_scores(name, texts, **settings):
-    expected = [plain_models.logprob(name, text, settings.get("pll") != "original") for text in texts]
+    expected = [
+        plain_models.logprob(name, text, settings.get("pll") != "original") for text in texts
+    ]
     model = syntaxlab.load_model(name, cache=False, **settings)
     assert list(model.score(texts)["logprob"]) == approx(expected, abs=0.001)
     model.network.batcher.budget = 8
@@ -73,7 +94,10 @@ def test_other_architectures_match_a_plain_forward_pass(case, scratch_folder):
     name = tiny_model(scratch_folder / "model", kind, **options)
     texts = TEXTS if "tokenizer" in options else TEXTS + MANY[::3]
     assert_plain_scores(name, texts)
-    if kind not in ("opt", "albert"):  # Their layers differ in width, which the reference cannot stack.
+    if kind not in (
+        "opt",
+        "albert",
+    ):  # Their layers differ in width, which the reference cannot stack.
         assert_plain_states(name, texts)
     assert syntaxlab.load_model(name).network.shares_prefixes(20) == (case in TREE_ARCHITECTURES)
 
@@ -99,17 +123,24 @@ def test_a_tokenizer_that_adds_its_own_start_token_gets_one(scratch_folder):
 
 def test_subwords_of_contractions_and_fused_words():
     text = "1-2\tdon't" + "\t_" * 8 + "\n" + conllu("do/AUX/0/root n't/PART/1/advmod")
-    assert word_tokens([(0, 0), (0, 3), (3, 4), (4, 5)], trees(text)[0].passage.spans) == [[1], [2, 3]]
+    assert word_tokens([(0, 0), (0, 3), (3, 4), (4, 5)], trees(text)[0].passage.spans) == [
+        [1],
+        [2, 3],
+    ]
     text = "1-2\tdu" + "\t_" * 8 + "\n" + conllu("de/ADP/0/root le/DET/1/det")
     assert word_tokens([(0, 2)], trees(text)[0].passage.spans) == [[0], [0]]
 
 
 def test_too_long_is_left_out_and_counted(scratch_folder):
-    name = tiny_model(scratch_folder / "model", "roberta", tokenizer=ROBERTA, max_position_embeddings=10)
+    name = tiny_model(
+        scratch_folder / "model", "roberta", tokenizer=ROBERTA, max_position_embeddings=10
+    )
     with pytest.warns(SyntaxlabWarning, match="2 texts are empty or too long"):
         scores = syntaxlab.load_model(name).score(["a b c d e f", "a b c d e f g", ""])
     assert list(scores["logprob"].isna()) == [False, True, True]
-    aligned, left_out = StateReader(locate(name)).align([split_words("a " * n + "a") for n in (5, 6)])
+    aligned, left_out = StateReader(locate(name)).align(
+        [split_words("a " * n + "a") for n in (5, 6)]
+    )
     assert (list(aligned), left_out) == ([0], {"too long for the model": 1})
 
 
@@ -118,25 +149,46 @@ def test_word_probabilities_follow_pimentel_and_meister(tiny_gpt2):
     ids, _ = plain_models.encode(tiny_gpt2, text)
     tokens = plain_models.load(tiny_gpt2)[0].convert_ids_to_tokens(range(50257))
     spaced = torch.tensor([token.startswith("Ġ") for token in tokens])
-    rows, own = plain_models.next_token_logprobs(tiny_gpt2, ids).exp(), plain_models.token_logprobs(tiny_gpt2, ids)
+    rows, own = (
+        plain_models.next_token_logprobs(tiny_gpt2, ids).exp(),
+        plain_models.token_logprobs(tiny_gpt2, ids),
+    )
     starts = [0, *(n for n, token in enumerate(ids[1:]) if spaced[token]), len(own)]
     mass = [rows[0, ~spaced].sum(), *(rows[n, spaced].sum() + rows[n, 50256] for n in starts[1:])]
     plain = [sum(own[starts[n] : starts[n + 1]]) for n in range(3)]
     model = syntaxlab.load_model(tiny_gpt2)
     words = model.surprisal([text])
     assert list(words["word"]) == text.split()
-    assert list(words["logprob"]) == approx([plain[n] + math.log(mass[n + 1] / mass[n]) for n in range(3)], abs=1e-4)
+    assert list(words["logprob"]) == approx(
+        [plain[n] + math.log(mass[n + 1] / mass[n]) for n in range(3)], abs=1e-4
+    )
     assert list(model.surprisal([text], correct=False)["logprob"]) == approx(plain, abs=1e-4)
-    assert list(model.surprisal([text], "token")["surprisal"]) == approx([-v / math.log(2) for v in own], abs=1e-4)
+    assert list(model.surprisal([text], "token")["surprisal"]) == approx(
+        [-v / math.log(2) for v in own], abs=1e-4
+    )
 
 
 def test_prefix_mean_and_leading_space(tiny_gpt2):
-    model, own = syntaxlab.load_model(tiny_gpt2), plain_models.token_logprobs(tiny_gpt2, plain_models.encode(tiny_gpt2, "The dog ran off")[0])
-    assert model.score(["ran off"], prefixes=["The dog"])["logprob"][0] == approx(sum(own[2:]), abs=1e-4)
-    assert model.score(["The dog ran off"], mean=True)["logprob"][0] == approx(sum(own) / 4, abs=1e-4)
+    model, own = (
+        syntaxlab.load_model(tiny_gpt2),
+        plain_models.token_logprobs(
+            tiny_gpt2, plain_models.encode(tiny_gpt2, "The dog ran off")[0]
+        ),
+    )
+    assert model.score(["ran off"], prefixes=["The dog"])["logprob"][0] == approx(
+        sum(own[2:]), abs=1e-4
+    )
+    assert model.score(["The dog ran off"], mean=True)["logprob"][0] == approx(
+        sum(own) / 4, abs=1e-4
+    )
     spaced = syntaxlab.load_model(tiny_gpt2, leading_space=True).score(["The dog"])
     assert spaced["logprob"][0] == approx(plain_models.logprob(tiny_gpt2, " The dog"), abs=1e-4)
-    assert list(model.region_surprisal([["Wait", "", ".", ".. no"]])["crossing"]) == [False, False, True, True]
+    assert list(model.region_surprisal([["Wait", "", ".", ".. no"]])["crossing"]) == [
+        False,
+        False,
+        True,
+        True,
+    ]
 
 
 def test_the_cache_is_used_but_never_across_settings_or_weights(scratch_folder):
@@ -150,7 +202,9 @@ def test_the_cache_is_used_but_never_across_settings_or_weights(scratch_folder):
     assert computed and score() == (first, False)
     for settings in ({"pll": "original"}, {"dtype": "bfloat16"}, {"leading_space": True}):
         assert score(**settings)[1]
-    other = tiny_model(scratch_folder / "other", "bert", seed=1, tokenizer=BERT, intermediate_size=32)
+    other = tiny_model(
+        scratch_folder / "other", "bert", seed=1, tokenizer=BERT, intermediate_size=32
+    )
     shutil.copy2(f"{other}/model.safetensors", name)
     changed, computed = score()
     assert computed and changed != first
@@ -199,4 +253,6 @@ def test_score_command(tiny_gpt2):
     assert float(lines[2].split(",")[1]) == approx(plain_models.logprob(tiny_gpt2, "NA"), abs=1e-4)
     assert len(cli("score", path, "--model", tiny_gpt2, "--by", "word", "--json").json["rows"]) == 5
     cli("score", path, "--model", "./no such/folder").refused("Cannot find model")
-    cli("score", write("b.txt", "New"), "--model", tiny_gpt2, "--device", "abacus").refused("abacus")
+    cli("score", write("b.txt", "New"), "--model", tiny_gpt2, "--device", "abacus").refused(
+        "abacus"
+    )

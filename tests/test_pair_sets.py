@@ -13,7 +13,11 @@ from syntaxlab import InputError
 from syntaxlab.stimuli.predictions import Prediction
 from syntaxlab.stimuli.suites import read_suite
 
-ROWS = [["good", "bad", "note"], ["He runs, no?", "He run, no?", "NA"], ['"Go" is a verb', '"Go" are a verb', "=1"]]
+ROWS = [
+    ["good", "bad", "note"],
+    ["He runs, no?", "He run, no?", "NA"],
+    ['"Go" is a verb', '"Go" are a verb', "=1"],
+]
 CSV = 'good,bad,note\n"He runs, no?","He run, no?",NA\n"""Go"" is a verb","""Go"" are a verb",=1\n'
 
 
@@ -28,13 +32,26 @@ def model(tiny_gpt2):
     [
         ("blimp", 6, 6000, None),
         ("rublimp", 2, 2000, "Уюк не станет мужем Росы никогда!"),
-        ("clams", 6, 2060, "der Schriftsteller spricht viele verschiedene Sprachen und spricht viele verschiedene Sprachen"),
-        ("syntaxgym", 3, 67, "I know who our uncle grabbed the food in front of the guests at the holiday party"),
+        (
+            "clams",
+            6,
+            2060,
+            "der Schriftsteller spricht viele verschiedene Sprachen und spricht viele verschiedene Sprachen",
+        ),
+        (
+            "syntaxgym",
+            3,
+            67,
+            "I know who our uncle grabbed the food in front of the guests at the holiday party",
+        ),
     ],
 )
 def test_published_sets_are_read_whole(shared, folder, paradigms, items, first):
     table = read_suite([shared / "data/pairs" / folder]).table
-    assert (table["paradigm"].nunique(), len(table.drop_duplicates(["paradigm", "item"]))) == (paradigms, items)
+    assert (table["paradigm"].nunique(), len(table.drop_duplicates(["paradigm", "item"]))) == (
+        paradigms,
+        items,
+    )
     assert first in (None, table["sentence"][0]) and (table["sentence"] != "").all()
 
 
@@ -52,19 +69,31 @@ def test_syntaxgym_matches_a_plain_reference(shared, tiny_gpt2, model):
                 for region in condition["regions"]:
                     text = f"{text} {region['content'].strip()}".strip().replace(" ,", ",")
                     ends.append(len(plain_models.encode(tiny_gpt2, text)[0]) - 1)
-                own = plain_models.token_logprobs(tiny_gpt2, plain_models.encode(tiny_gpt2, text)[0])
+                own = plain_models.token_logprobs(
+                    tiny_gpt2, plain_models.encode(tiny_gpt2, text)[0]
+                )
                 name = condition["condition_name"]
-                bits[name] = [-sum(own[a:b]) / math.log(2) for a, b in zip([0, *ends], ends, strict=False)]
+                bits[name] = [
+                    -sum(own[a:b]) / math.log(2) for a, b in zip([0, *ends], ends, strict=False)
+                ]
                 assert ours[(*key, name)] == approx(bits[name], abs=0.001)
-            python = re.sub(r"\((\d+);%([\w-]+)%\)", r"bits['\2']@{\1-1}", suite["predictions"][0]["formula"])
-            python = re.sub(r"bits\('([\w-]+)'\)@\{(.*?)\}", r"bits['\1'][\2]", python.replace("[", "(").replace("]", ")"))
+            python = re.sub(
+                r"\((\d+);%([\w-]+)%\)", r"bits['\2']@{\1-1}", suite["predictions"][0]["formula"]
+            )
+            python = re.sub(
+                r"bits\('([\w-]+)'\)@\{(.*?)\}",
+                r"bits['\1'][\2]",
+                python.replace("[", "(").replace("]", ")"),
+            )
             assert (outcomes[key] == "correct") == eval(python, {"bits": bits})
     assert scores.summary["pairs"] == 67 and 0 < scores.summary["correct"] < 67
     scores.plot("regions.pdf")
 
 
 def test_gpt2_has_number_agreement(shared):
-    result = cli("score", shared / "data/pairs/syntaxgym/number_prep.json", "--model", GPT2, "--json").json
+    result = cli(
+        "score", shared / "data/pairs/syntaxgym/number_prep.json", "--model", GPT2, "--json"
+    ).json
     assert result["pairs"] == 19 and result["accuracy"] > 0.5 and result["crossing_regions"] == 0
 
 
@@ -91,14 +120,20 @@ def test_predictions_about_missing_things_are_refused():
 
 def test_sheets_as_people_save_them(model):
     clean = syntaxlab.score_pairs(write("clean/a.csv", CSV), model).items
-    assert list(clean["note"]) == ["NA", "=1"] and list(clean["good"]) == [row[0] for row in ROWS[1:]]
+    assert list(clean["note"]) == ["NA", "=1"] and list(clean["good"]) == [
+        row[0] for row in ROWS[1:]
+    ]
     book = openpyxl.Workbook()
     for row in [["My items"], [], ["GOOD", " Bad ", "note"], *ROWS[1:]]:
         book.active.append(row)
     book.active["C5"].data_type = "s"
     book.save("a.xlsx")
     semicolons = '\ufeffItems, 2027;;\r\n\r\nGood;BAD;note\r\nHe runs, no?;He run, no?;NA\r\n;;\r\n"""Go"" is a verb";"""Go"" are a verb";=1'
-    for path in ("a.xlsx", write("a.csv", semicolons), write("a.tsv", "\n".join(map("\t".join, ROWS)))):
+    for path in (
+        "a.xlsx",
+        write("a.csv", semicolons),
+        write("a.tsv", "\n".join(map("\t".join, ROWS))),
+    ):
         assert syntaxlab.score_pairs(path, model).items.equals(clean), path
 
 
@@ -125,7 +160,14 @@ def test_ties_identical_members_and_missing_conditions(scratch_folder):
 
 def test_bfloat16_measures_its_noise_and_flags_close_pairs(tiny_gpt2, model):
     path = write("a.csv", "good,bad\n" + "".join(f"a {n} b c d,a {n} b d c\n" for n in range(30)))
-    rough, exact = (syntaxlab.score_pairs(path, m) for m in (syntaxlab.load_model(tiny_gpt2, dtype="bfloat16"), model))
-    assert rough.noise == approx((rough.sentences["logprob"] - exact.sentences["logprob"]).abs().max(), abs=1e-3)
+    rough, exact = (
+        syntaxlab.score_pairs(path, m)
+        for m in (syntaxlab.load_model(tiny_gpt2, dtype="bfloat16"), model)
+    )
+    assert rough.noise == approx(
+        (rough.sentences["logprob"] - exact.sentences["logprob"]).abs().max(), abs=1e-3
+    )
     assert rough.noise > 0 and "within_noise" not in exact.items
-    assert (rough.items["within_noise"] == (rough.items["difference"].abs() < 2 * rough.noise)).all()
+    assert (
+        rough.items["within_noise"] == (rough.items["difference"].abs() < 2 * rough.noise)
+    ).all()

@@ -39,7 +39,9 @@ def toy():
 def train(kind, basque, target):
     sample = "\n\n".join(gunzip(basque).split("\n\n")[:400]) + "\n\n"
     script = Path(__file__).with_name("parser_models.py")
-    done = subprocess.run([sys.executable, script, kind, target], input=sample.encode(), capture_output=True)
+    done = subprocess.run(
+        [sys.executable, script, kind, target], input=sample.encode(), capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()[-2000:]
     return target
 
@@ -51,7 +53,9 @@ def udpipe(basque, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stanza(basque, tmp_path_factory):
-    os.environ["STANZA_RESOURCES_DIR"] = str(train("stanza", basque, tmp_path_factory.mktemp("stanza")))
+    os.environ["STANZA_RESOURCES_DIR"] = str(
+        train("stanza", basque, tmp_path_factory.mktemp("stanza"))
+    )
     return "stanza:eu"
 
 
@@ -66,19 +70,29 @@ def parsed(store):
 
 def test_every_layout_gives_the_same_documents():
     texts = ["Bat & bi.\nHiru.", "Lau café."]
-    lines = "".join(json.dumps({"text": text, "url": f"u{n}"}) + "\n\n" for n, text in enumerate(texts))
+    lines = "".join(
+        json.dumps({"text": text, "url": f"u{n}"}) + "\n\n" for n, text in enumerate(texts)
+    )
     escaped = [text.replace("&", "&amp;") for text in texts]
-    wiki = "".join(f'<doc id="{n}" url="u{n}" title="T">\nT\n\n{text}\n</doc>\n' for n, text in enumerate(escaped))
+    wiki = "".join(
+        f'<doc id="{n}" url="u{n}" title="T">\nT\n\n{text}\n</doc>\n'
+        for n, text in enumerate(escaped)
+    )
     pq.write_table(pa.table({"text": texts}), "a.parquet")
     files = [
         write("a.txt", "\ufeffBat & bi.\r\nHiru.\r\n\r\n\r\nLau cafe\u0301."),
         write("a.json.gz", gzip.compress(lines.encode())),
         write("wiki/AA/wiki_00.bz2", bz2.compress(wiki.encode())).parent.parent,
-        write("wiki_01", "".join(json.dumps({"id": "1", "revid": "2", "text": t}) + "\n" for t in escaped)),
+        write(
+            "wiki_01",
+            "".join(json.dumps({"id": "1", "revid": "2", "text": t}) + "\n" for t in escaped),
+        ),
         "a.parquet",
     ]
     for source in documents.text_sources(map(str, files), None):
-        assert [document.text.strip() for document in documents.read_documents(source)] == texts, source
+        assert [document.text.strip() for document in documents.read_documents(source)] == texts, (
+            source
+        )
 
 
 def test_bad_sources_and_parsers_are_named(toy):
@@ -96,7 +110,9 @@ def test_bad_sources_and_parsers_are_named(toy):
 
 def test_a_missing_extra_gives_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "ufal.udpipe", None)
-    cli("parse", write("a.txt", "a"), "--parser", "udpipe:x", "--out", "s").refused('pip install ".[udpipe]"')
+    cli("parse", write("a.txt", "a"), "--parser", "udpipe:x", "--out", "s").refused(
+        'pip install ".[udpipe]"'
+    )
 
 
 def test_breaking_documents_are_set_aside_and_long_sentences_counted(toy):
@@ -108,7 +124,10 @@ def test_breaking_documents_are_set_aside_and_long_sentences_counted(toy):
         ("h", "line 6", "a.txt"),
         ("$(touch x) ;", "line 11", "a.txt"),
     ]
-    assert store.summary()["dropped"] == {"documents that broke the parser": 2, "sentences over 3 words": 1}
+    assert store.summary()["dropped"] == {
+        "documents that broke the parser": 2,
+        "sentences over 3 words": 1,
+    }
     assert [name.partition(":")[0] for name in store.shards[0].set_aside] == ["line 4", "line 9"]
 
 
@@ -149,7 +168,20 @@ def test_a_killed_parse_resumes_to_the_same_store(udpipe, basque_lines):
 def test_raw_basque_goes_through_the_fofc_study(request, kind, basque_lines, tiny_gpt2):
     text = write("eu.txt", "\n\n".join(basque_lines[:300] + basque_lines[:50] + ["hitz " * 60]))
     basque = f"languages.Basque = {{corpus = ['{text.name}'], parser = '{request.getfixturevalue(kind)}'}}"
-    result = cli("run", "fofc", "--out", "run", "--workers", 1, "--set", basque, "--set", "only=['Basque']", "--set", f"models=['{tiny_gpt2}']")
+    result = cli(
+        "run",
+        "fofc",
+        "--out",
+        "run",
+        "--workers",
+        1,
+        "--set",
+        basque,
+        "--set",
+        "only=['Basque']",
+        "--set",
+        f"models=['{tiny_gpt2}']",
+    )
     assert result.code == 0, result.err
     run = syntaxlab.open_run("run")
     corpus = run.record["provenance"]["corpora"]["Basque"]
@@ -157,7 +189,9 @@ def test_raw_basque_goes_through_the_fofc_study(request, kind, basque_lines, tin
     assert run.table("counts").set_index("order")["count"]["o-v-aux"] > 10
     pairs = run.table("pairs")
     attested = pairs[pairs["order"] == pairs["attested"]]
-    assert len(attested) > 5 and all(sentence in text.read_text("utf-8") for sentence in attested["text"])
+    assert len(attested) > 5 and all(
+        sentence in text.read_text("utf-8") for sentence in attested["text"]
+    )
 
 
 def test_a_study_file_runs_no_command_without_the_flag(toy):
@@ -168,3 +202,15 @@ def test_a_study_file_runs_no_command_without_the_flag(toy):
     cli(*study).refused("--allow-command")
     assert cli(*study, "--check").code == 0 and not Path("ran").exists()
     assert cli(*study, "--allow-command").code == 0 and Path("ran").exists()
+
+
+def test_stanza_gives_what_it_gives_when_called_directly(stanza, basque_lines):
+    import stanza as library
+
+    texts = [" ".join(basque_lines[n : n + 3]) for n in range(0, 30, 3)]
+    pipeline = library.Pipeline("eu", download_method=None, logging_level="ERROR")
+    direct = [
+        tree for text in texts for tree in trees(f"{pipeline(text):C}") if len(tree.words) <= 20
+    ]
+    store = syntaxlab.parse(write("a.txt", "\n\n".join(texts)), stanza, "store", max_words=20)
+    assert [tree.words for tree in parsed(store)] == [tree.words for tree in direct]

@@ -14,7 +14,9 @@ from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, parse_request
 
 ORACLE = SHARED / "oracles/grew-counts.json"
-RECORDED = json.loads(ORACLE.read_text("utf-8")) if ORACLE.exists() else {"requests": [], "rejected": []}
+RECORDED = (
+    json.loads(ORACLE.read_text("utf-8")) if ORACLE.exists() else {"requests": [], "rejected": []}
+)
 EXTENSIONS = {
     "two regexes on one feature in node clauses",
     "no alternatives outside brackets",
@@ -54,7 +56,9 @@ def test_every_count_that_grew_recorded(shared, store_of):
             corpus = store_of(result["file"]) if number else shared / "data" / result["file"]
             cells = Searcher(corpus, enhanced=result["graph"] == "as-is").count(request, keys)
             found = syntaxlab.query.matching.Counts(entry.get("keys", []), cells)
-            assert (found.count, found.clusters) == (result["count"], result.get("clusters", {})), entry["id"]
+            assert (found.count, found.clusters) == (result["count"], result.get("clusters", {})), (
+                entry["id"]
+            )
             compared += 1
     assert compared > 500
 
@@ -72,7 +76,12 @@ def test_quirks_get_the_answer_a_user_expects(shared):
             "paper-b-lemmas-line-breaks": 64,  # What Grew counts with the regex on one line.
         }.get(entry["id"], sum(form in ("a", "an", "az", "and", "auch", "asko") for form in forms))
         assert found == expected, entry["id"]
-    assert syntaxlab.count("pattern { X [form=/ü.*/i] }", write("a.conllu", conllu("Über/X/0/root"))).count == 1
+    assert (
+        syntaxlab.count(
+            "pattern { X [form=/ü.*/i] }", write("a.conllu", conllu("Über/X/0/root"))
+        ).count
+        == 1
+    )
 
 
 def test_what_grew_rejects_is_located_or_an_extension(shared):
@@ -89,19 +98,36 @@ def blocks(draw, outer, edge_prefix):
     def pick(*choices):
         return draw(st.sampled_from(choices))
 
-    new = draw(st.lists(st.sampled_from(["A", "B", "C$", "D"]), max_size=2 if outer else 3, unique=True))
+    new = draw(
+        st.lists(st.sampled_from(["A", "B", "C$", "D"]), max_size=2 if outer else 3, unique=True)
+    )
     names, clauses, edges = sorted({*outer, *new}), [f"{name} []" for name in new], []
     for _ in range(draw(st.integers(0, 3)) if names else 0):
         a, b, edge = pick(*names), pick(*names), f"{edge_prefix}{len(edges)}"
-        arrow = pick("->", "-[obj]->", "-[^obj|mod]->", "-[1=comp, !deep]->", "-[2<>obj]->", '-[re"c.*"]->')
-        features = pick("upos=N", "upos<>N|PUNCT", "!Case", "Case=Nom/upos=V", "lemma", "form=/a|é/", "lemma<>a")
+        arrow = pick(
+            "->", "-[obj]->", "-[^obj|mod]->", "-[1=comp, !deep]->", "-[2<>obj]->", '-[re"c.*"]->'
+        )
+        features = pick(
+            "upos=N", "upos<>N|PUNCT", "!Case", "Case=Nom/upos=V", "lemma", "form=/a|é/", "lemma<>a"
+        )
         options = [f"{a} [{features}]|[form=b]", f"{edge}: {a} {arrow} {b}", f"{edge}: {a} -> {b}"]
-        options += [f"{a} {arrow} *", f"* {arrow} {a}", f"{a} {pick('<', '<<', '>', '>>', '->>')} {b}"]
-        options += [f"{a}.Case {pick('=', '<>')} {b}.Case", f"delta({a},{b}) {pick('>= 2', '= -1')}"]
+        options += [
+            f"{a} {arrow} *",
+            f"* {arrow} {a}",
+            f"{a} {pick('<', '<<', '>', '>>', '->>')} {b}",
+        ]
+        options += [
+            f"{a}.Case {pick('=', '<>')} {b}.Case",
+            f"delta({a},{b}) {pick('>= 2', '= -1')}",
+        ]
         options += [f"proj_size({a}) > 1"]
         if edges:
             e, f = pick(*edges), pick(*edges)
-            options += [f"{e} {pick('<<', '<>', '><')} {f}", f"{a} << {e}", f"{e}.label = {f}.label"]
+            options += [
+                f"{e} {pick('<<', '<>', '><')} {f}",
+                f"{a} << {e}",
+                f"{e}.label = {f}.label",
+            ]
         clauses.append(pick(*options))
         edges += [edge] * clauses[-1].startswith(f"{edge}:")
     return names, "{ " + "; ".join(clauses) + " }"
@@ -111,11 +137,17 @@ def blocks(draw, outer, edge_prefix):
 def requests(draw):
     names, pattern = draw(blocks([], "e"))
     kinds = draw(st.lists(st.sampled_from(["with", "without"]), max_size=2))
-    return " ".join(["pattern", pattern, *(f"{kind} {draw(blocks(names, 'f'))[1]}" for kind in kinds)])
+    return " ".join(
+        ["pattern", pattern, *(f"{kind} {draw(blocks(names, 'f'))[1]}" for kind in kinds)]
+    )
 
 
 SENTENCES = conllu_sentences(
-    ["a", "b", "é", "_"], ["N", "V", "PUNCT"], ["obj", "mod", "comp:obj", "comp:aux@pass"], ["_", "Case=Nom", "Case=Acc"], 5
+    ["a", "b", "é", "_"],
+    ["N", "V", "PUNCT"],
+    ["obj", "mod", "comp:obj", "comp:aux@pass"],
+    ["_", "Case=Nom", "Case=Acc"],
+    5,
 )
 
 
@@ -128,7 +160,12 @@ def test_sql_agrees_with_the_naive_matcher(text, sentences, enhanced):
 
 
 @settings(max_examples=300)
-@given(requests(), st.integers(0, 200), st.integers(0, 3), st.sampled_from(["", *'{}[];*"/$.|<%', "re\"\\(", "é"]))
+@given(
+    requests(),
+    st.integers(0, 200),
+    st.integers(0, 3),
+    st.sampled_from(["", *'{}[];*"/$.|<%', 're"\\(', "é"]),
+)
 def test_a_damaged_request_is_run_or_refused_with_its_place(text, position, length, insert):
     position %= len(text)
     try:
@@ -165,7 +202,9 @@ def test_terms_that_the_corpus_lacks_draw_a_warning(english, request_text, to, a
 
 def test_terms_that_it_has_draw_none(basque):
     with warnings.catch_warnings(action="error"):
-        assert syntaxlab.count("pattern { e: X -[1=obj]-> Y; X [Number__abs=Plur] }", basque, "e.label").count
+        assert syntaxlab.count(
+            "pattern { e: X -[1=obj]-> Y; X [Number__abs=Plur] }", basque, "e.label"
+        ).count
 
 
 def test_search_outputs():
@@ -183,7 +222,9 @@ def test_search_outputs():
 
 def test_whether_option_and_unique():
     path = write("a.conllu", DOGS * 3)
-    result = cli("count", "pattern { V -[obj]-> O }", path, "--whether", "V << O", "--unique", "--json")
+    result = cli(
+        "count", "pattern { V -[obj]-> O }", path, "--whether", "V << O", "--unique", "--json"
+    )
     assert result.json == {"count": 1, "clusters": {"Yes": 1}, "repeats": 2}
 
 

@@ -39,7 +39,9 @@ def test_the_capital_follows_the_first_position_and_negation_travels():
     ]
 
 
-@pytest.mark.parametrize("first", ["Brot/NOUN/2/comp:obj/Brot", "Anna/PROPN/2/comp:obj", "EU/NOUN/2/comp:obj"])
+@pytest.mark.parametrize(
+    "first", ["Brot/NOUN/2/comp:obj/Brot", "Anna/PROPN/2/comp:obj", "EU/NOUN/2/comp:obj"]
+)
 def test_names_and_german_nouns_keep_their_capital(first):
     words = f"{first} gesehen/VERB/3/comp:aux hat/AUX/0/root"
     assert orders(words, Chain(3, 2, 1))[0] == f"Hat gesehen {first.partition('/')[0]}"
@@ -58,10 +60,22 @@ def test_a_subject_stays_first():
 @pytest.mark.parametrize(
     ("words", "chain", "reason"),
     [
-        ("a/AUX/0/root o/NOUN/3/obj v/VERB/1/x p/ADV/3/mod", Chain(1, 3, 2), "words follow a final head"),
+        (
+            "a/AUX/0/root o/NOUN/3/obj v/VERB/1/x p/ADV/3/mod",
+            Chain(1, 3, 2),
+            "words follow a final head",
+        ),
         ("a/AUX/0/root v/VERB/1/x s/PRON/1/subj o/NOUN/2/obj", Chain(1, 2, 4), "discontinuous"),
-        ("a/AUX/0/root v/VERB/1/x ,/PUNCT/4/punct o/NOUN/2/obj", Chain(1, 2, 4), "enclosed punctuation"),
-        ("l'/PRON/2/x/le/SpaceAfter=No a/AUX/0/root v/VERB/2/x o/NOUN/3/obj", Chain(2, 3, 4), "without a space"),
+        (
+            "a/AUX/0/root v/VERB/1/x ,/PUNCT/4/punct o/NOUN/2/obj",
+            Chain(1, 2, 4),
+            "enclosed punctuation",
+        ),
+        (
+            "l'/PRON/2/x/le/SpaceAfter=No a/AUX/0/root v/VERB/2/x o/NOUN/3/obj",
+            Chain(2, 3, 4),
+            "without a space",
+        ),
     ],
 )
 def test_what_cannot_be_reordered_says_why(words, chain, reason):
@@ -81,7 +95,9 @@ def test_the_result_is_a_permutation_with_the_same_tree(heads):
     [tree] = trees(conllu(" ".join(f"w{n}/X/{head}/dep" for n, head in enumerate(heads, 1))))
 
     def edges(sentence):
-        return sorted((w.form, sentence.word(w.head).form if w.head else "") for w in sentence.words)
+        return sorted(
+            (w.form, sentence.word(w.head).form if w.head else "") for w in sentence.words
+        )
 
     for complement, lower in enumerate(heads, 1):
         if lower and (upper := heads[lower - 1]):
@@ -99,7 +115,9 @@ def test_the_result_is_a_permutation_with_the_same_tree(heads):
 
 @pytest.mark.parametrize("study", ["fofc", "fofc-complementizer"])
 def test_real_items_keep_their_letters_and_give_back_the_attested_text(shared, study):
-    pairs = syntaxlab.reorder(study, {"only": ["German", "Hungarian"], "preferences.max_items": 200})
+    pairs = syntaxlab.reorder(
+        study, {"only": ["German", "Hungarian"], "preferences.max_items": 200}
+    )
     attested = pairs[pairs["order"] == pairs["attested"]]
     assert len(attested) == len(pairs) / 4 > 80
     assert (attested["text"] == attested["sentence"]).all()

@@ -22,7 +22,10 @@ def completion(request, model=GPT2):
     assert request.path == "/v1/completions"
     assert (body["echo"], body["logprobs"], body["max_tokens"]) == (True, 1, 0)
     tokens = plain_models.load(model)[0].convert_ids_to_tokens(body["prompt"])
-    logprobs = {"tokens": tokens, "token_logprobs": [None, *plain_models.token_logprobs(model, body["prompt"])]}
+    logprobs = {
+        "tokens": tokens,
+        "token_logprobs": [None, *plain_models.token_logprobs(model, body["prompt"])],
+    }
     choice = {"index": 0, "text": "".join(tokens), "logprobs": logprobs, "finish_reason": "length"}
     return {"object": "text_completion", "model": body["model"], "choices": [choice]}
 
@@ -33,7 +36,12 @@ def ok(reply):
 
 def test_served_gpt2_gives_the_local_scores_through_failures():
     plain_models.load(GPT2)
-    lock, faults, seen, answered = threading.Lock(), ["429", "500", "timeout", "hang up", "slow"], {}, []
+    lock, faults, seen, answered = (
+        threading.Lock(),
+        ["429", "500", "timeout", "hang up", "slow"],
+        {},
+        [],
+    )
     in_flight = {"now": 0, "most": 0}
 
     def respond(request):
@@ -53,9 +61,15 @@ def test_served_gpt2_gives_the_local_scores_through_failures():
         return ok(reply)
 
     with serving(respond) as address:
-        served = syntaxlab.load_model(GPT2, endpoint=f"{address}/v1", concurrency=3, timeout=3).score(TEXTS)
-    assert list(served["logprob"]) == approx(list(syntaxlab.load_model(GPT2).score(TEXTS)["logprob"]), abs=0.001)
-    [(_, refused), (_, retried), *_] = next(tries for tries in seen.values() if tries[0][0] == "429")
+        served = syntaxlab.load_model(
+            GPT2, endpoint=f"{address}/v1", concurrency=3, timeout=3
+        ).score(TEXTS)
+    assert list(served["logprob"]) == approx(
+        list(syntaxlab.load_model(GPT2).score(TEXTS)["logprob"]), abs=0.001
+    )
+    [(_, refused), (_, retried), *_] = next(
+        tries for tries in seen.values() if tries[0][0] == "429"
+    )
     assert retried - refused >= 2
     assert not faults and answered != list(seen) and in_flight["most"] <= 3
 
@@ -78,7 +92,9 @@ def test_a_reply_without_a_value_for_each_token_is_an_error(tiny_gpt2, damage, c
         return ok(reply)
 
     with serving(respond) as address:
-        cli("score", write("a.txt", TEXTS[0]), "--model", tiny_gpt2, "--endpoint", f"{address}/v1").refused(cause)
+        cli(
+            "score", write("a.txt", TEXTS[0]), "--model", tiny_gpt2, "--endpoint", f"{address}/v1"
+        ).refused(cause)
 
 
 def test_togethers_reply_shape_and_a_cache_for_each_served_model(tiny_gpt2):
@@ -91,7 +107,9 @@ def test_togethers_reply_shape_and_a_cache_for_each_served_model(tiny_gpt2):
 
     with serving(respond) as address:
         for name in ("a", "b", "a"):
-            scores = syntaxlab.load_model(name, endpoint=f"{address}/v1/", tokenizer=tiny_gpt2).score(TEXTS[:1])
+            scores = syntaxlab.load_model(
+                name, endpoint=f"{address}/v1/", tokenizer=tiny_gpt2
+            ).score(TEXTS[:1])
     assert asked == ["a", "b"]
     assert scores["logprob"][0] == approx(plain_models.logprob(tiny_gpt2, TEXTS[0]))
 
@@ -109,7 +127,9 @@ def test_the_key_goes_only_where_the_user_sends_it_and_is_never_written(tiny_gpt
             monkeypatch.setenv("SYNTAXLAB_API_ENDPOINT", named)
             write("pairs.csv", f"good,bad\n{len(keys)} a,{len(keys)} b\n")
             model = f"{{name = 'm', tokenizer = '{tiny_gpt2}', endpoint = '{address}/v1'}}"
-            study = write("s.toml", f"title = 't'\nmodels = [{model}]\npreferences.stimuli = ['pairs.csv']")
+            study = write(
+                "s.toml", f"title = 't'\nmodels = [{model}]\npreferences.stimuli = ['pairs.csv']"
+            )
             assert cli("run", study).code == 0
     assert keys == [None, None, f"Bearer {KEY}", f"Bearer {KEY}"]
     written = [*Path().rglob("*"), *Path(os.environ["SYNTAXLAB_CACHE"], "scores").rglob("*")]
@@ -118,7 +138,9 @@ def test_the_key_goes_only_where_the_user_sends_it_and_is_never_written(tiny_gpt
 
 @pytest.mark.parametrize("status", [401, 503])
 def test_a_refusal_is_reported_without_the_key(tiny_gpt2, monkeypatch, status):
-    with serving(lambda request: (status, request.headers["Authorization"].encode(), {})) as address:
+    with serving(
+        lambda request: (status, request.headers["Authorization"].encode(), {})
+    ) as address:
         monkeypatch.setenv("SYNTAXLAB_API_KEY", KEY)
         monkeypatch.setenv("SYNTAXLAB_API_ENDPOINT", address)
         with stamina.set_testing(True, attempts=2):

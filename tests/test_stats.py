@@ -17,7 +17,11 @@ from syntaxlab.stats.proportions import agreement, exact_interval
 from syntaxlab.stats.units import Estimate, difference, mean_adjusted_for, permutation_test
 
 ORACLE = SHARED / "oracles/lmer"
-EXPECTED = json.loads((ORACLE / "expected.json").read_text()) if ORACLE.exists() else {"cases": {"missing": None}}
+EXPECTED = (
+    json.loads((ORACLE / "expected.json").read_text())
+    if ORACLE.exists()
+    else {"cases": {"missing": None}}
+)
 R_FORMULAS = [
     "rt ~ structure + structure:voice + (1|subj)",
     "rt ~ structure:freq + (1|subj)",
@@ -31,9 +35,13 @@ R_FORMULAS = [
 
 def fit_case(name):
     case = EXPECTED["cases"][name]
-    table = pd.read_csv(ORACLE / case["data"]).astype(dict.fromkeys(case.get("as_factor", []), "category"))
+    table = pd.read_csv(ORACLE / case["data"]).astype(
+        dict.fromkeys(case.get("as_factor", []), "category")
+    )
     source = table if case.get("as_factor") else ORACLE / case["data"]
-    return syntaxlab.lmer(case["formula"], source, ml=case["method"] == "ML", binomial="family" in case)
+    return syntaxlab.lmer(
+        case["formula"], source, ml=case["method"] == "ML", binomial="family" in case
+    )
 
 
 def assert_same_fit(fit, criterion, rows, df_tolerance=0.01):
@@ -72,10 +80,15 @@ def test_formulas_mean_what_they_mean_in_r(shared):
             cat("\\n")
         }"""
     write("fit.R", script)
-    output = subprocess.check_output(["Rscript", "fit.R", ORACLE / "factors.csv", *R_FORMULAS], text=True)
+    output = subprocess.check_output(
+        ["Rscript", "fit.R", ORACLE / "factors.csv", *R_FORMULAS], text=True
+    )
     for formula, printed in zip(R_FORMULAS, output.strip().split("\n\n"), strict=True):
         lines = [line.split(";") for line in printed.splitlines()]
-        rows = [{"term": t.replace(" ", ""), "estimate": float(b), "se": float(se), "df": float(df)} for t, b, se, df, _ in lines]
+        rows = [
+            {"term": t.replace(" ", ""), "estimate": float(b), "se": float(se), "df": float(df)}
+            for t, b, se, df, _ in lines
+        ]
         fit = syntaxlab.lmer(formula, ORACLE / "factors.csv")
         for row in fit.fixed:
             row["term"] = row["term"].replace(" ", "")
@@ -95,7 +108,9 @@ def test_tables_as_people_save_them(shared):
     text, formula = (ORACLE / "sleepstudy.csv").read_text(), "Reaction ~ Days + (1|Subject)"
     clean = cli("lmer", formula, write("a.csv", text), "--json").json
     assert set(clean["fixed"][0]) == {"term", "estimate", "se", "df", "t", "p"}
-    european = "\ufeffSleep study;;\n\n" + text.lower().replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n")
+    european = "\ufeffSleep study;;\n\n" + text.lower().replace(",", ";").replace(".", ",").replace(
+        "\n", "\r\n;;\r\n"
+    )
     assert cli("lmer", formula, write("b.csv", european), "--json").json == clean
     cli("lmer", formula, write("c.csv", text.replace(",1,", ",one,", 1))).refused("line 3", "'one'")
     ambiguous = "Reaction;Days;Subject\n" + "1,250;1;a\n2,500;2;b\n" * 3
@@ -125,18 +140,30 @@ def test_proportions():
 
 
 def unit_means(values, split=6):
-    return pd.DataFrame({"a": pd.Series(values[:split]), "b": pd.Series(values[split:], range(split, len(values)))})
+    return pd.DataFrame(
+        {"a": pd.Series(values[:split]), "b": pd.Series(values[split:], range(split, len(values)))}
+    )
 
 
 def test_unit_tests_match_plain_references():
     values = np.random.default_rng(0).normal(size=12) + np.repeat([0, 0.8], 6)
-    gaps = [abs(values.sum() - 2 * values[list(chosen)].sum()) for chosen in combinations(range(12), 6)]
+    gaps = [
+        abs(values.sum() - 2 * values[list(chosen)].sum()) for chosen in combinations(range(12), 6)
+    ]
     expected = np.mean(np.array(gaps) >= gaps[0] - 1e-9)
-    assert permutation_test(unit_means(values), 0) == {"p": approx(expected), "arrangements": 924, "exact": True}
+    assert permutation_test(unit_means(values), 0) == {
+        "p": approx(expected),
+        "arrangements": 924,
+        "exact": True,
+    }
     welch = stats.ttest_ind(values[5:], values[:5], equal_var=False)
-    assert difference(unit_means(values, 5)).interval() == approx(tuple(welch.confidence_interval()))
+    assert difference(unit_means(values, 5)).interval() == approx(
+        tuple(welch.confidence_interval())
+    )
     paired = pd.DataFrame({"a": values[:6], "b": values[6:]})
-    assert difference(paired).p_above() == approx(stats.ttest_rel(values[6:], values[:6], alternative="greater").pvalue)
+    assert difference(paired).p_above() == approx(
+        stats.ttest_rel(values[6:], values[:6], alternative="greater").pvalue
+    )
     flips = stats.permutation_test((values[6:] - values[:6],), np.mean, permutation_type="samples")
     assert permutation_test(paired, 0)["p"] == approx(flips.pvalue)
     line = stats.linregress(values[:6], values[6:])
@@ -154,7 +181,9 @@ def test_rejection_rates_with_verb_level_noise(effect, runs, bounds):
     rng, verb = np.random.default_rng(0), np.repeat(np.arange(12), 10)
     table, rejections = pd.DataFrame({"verb": verb, "condition": (verb >= 6) - 0.5}), []
     for _ in range(runs):
-        table["y"] = effect * table["condition"] + rng.normal(size=12)[verb] + rng.normal(size=len(verb))
+        table["y"] = (
+            effect * table["condition"] + rng.normal(size=12)[verb] + rng.normal(size=len(verb))
+        )
         mixed = syntaxlab.lmer("y ~ condition + (1|verb)", table).term("condition")["p"]
         exact = permutation_test(unit_means(table.groupby("verb")["y"].mean().to_numpy()), 0)["p"]
         rejections.append((mixed < 0.05, exact < 0.05))

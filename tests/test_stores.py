@@ -37,14 +37,19 @@ def wait_until(condition):
 
 def start(*arguments, **options):
     command = [sys.executable, "-m", "syntaxlab", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
 
 
 @pytest.fixture(scope="module")
 def many_files(basque, tmp_path_factory):
     folder, sentences = tmp_path_factory.mktemp("corpus"), gunzip(basque).split("\n\n")[:-1]
     for number in range(60):
-        write(folder / f"{number:02}.conllu", "\n\n".join(sentences[number * 25 : number * 25 + 300]) + "\n\n")
+        write(
+            folder / f"{number:02}.conllu",
+            "\n\n".join(sentences[number * 25 : number * 25 + 300]) + "\n\n",
+        )
     return folder
 
 
@@ -58,8 +63,13 @@ def test_a_store_gives_the_original_back(shared, english, monkeypatch):
 
 
 def test_repeats_count_once_across_shards(many_files, basque):
-    distinct = {tuple(line.split("\t")[1] for line in s.split("\n") if line[0] != "#") for s in gunzip(basque).split("\n\n")[:1775]}
-    counts = syntaxlab.count("pattern {}", syntaxlab.index(many_files, "store", workers=1), unique=True)
+    distinct = {
+        tuple(line.split("\t")[1] for line in s.split("\n") if line[0] != "#")
+        for s in gunzip(basque).split("\n\n")[:1775]
+    }
+    counts = syntaxlab.count(
+        "pattern {}", syntaxlab.index(many_files, "store", workers=1), unique=True
+    )
     assert (counts.count, counts.repeats) == (len(distinct), 60 * 300 - len(distinct))
 
 
@@ -67,9 +77,18 @@ def test_repeats_count_once_across_shards(many_files, basque):
 def test_a_killed_run_resumes_to_the_same_store(many_files):
     syntaxlab.index(many_files, "whole", to="sud", workers=1)
     finished = {}
-    for wanted, stop in ((0, signal.SIGKILL), (3, signal.SIGKILL), (15, signal.SIGINT), (30, signal.SIGKILL)):
+    for wanted, stop in (
+        (0, signal.SIGKILL),
+        (3, signal.SIGKILL),
+        (15, signal.SIGINT),
+        (30, signal.SIGKILL),
+    ):
         run = start("index", many_files, "--out", "store", "--to", "sud", start_new_session=True)
-        wait_until(lambda wanted=wanted: Path("store/store.json").exists() and len(shards("store")) >= wanted)
+        wait_until(
+            lambda wanted=wanted: (
+                Path("store/store.json").exists() and len(shards("store")) >= wanted
+            )
+        )
         os.killpg(run.pid, stop)
         assert "Traceback" not in run.communicate()[1] and run.returncode != 0
         cli("count", REQUEST, "store").refused("unfinished")
@@ -105,7 +124,9 @@ def test_a_corrupt_shard_is_named_and_redone_alone(basque, english):
     second.path.write_bytes(data)
     cli("count", REQUEST, "store").refused(second.path.name, "corrupt")
     syntaxlab.index([basque, english], "store", workers=1)
-    assert contents("store") == whole and shards("store")[first.path.name] == before[first.path.name]
+    assert (
+        contents("store") == whole and shards("store")[first.path.name] == before[first.path.name]
+    )
 
 
 def test_stores_are_guarded(basque, english):
@@ -118,7 +139,9 @@ def test_stores_are_guarded(basque, english):
     cli("index", "store", "--out", "store").refused("also a source")
     cli("index", basque, "--out", write("mine/notes.txt", "").parent).refused("other files")
     assert contents("store") == whole
-    assert cli("index", english, "--out", "store", "--overwrite", "--json").json["sentences"] == 2001
+    assert (
+        cli("index", english, "--out", "store", "--overwrite", "--json").json["sentences"] == 2001
+    )
     assert len(shards("store")) == 1
     write("store/store.json", '{"format": 99}')
     cli("count", REQUEST, "store").refused("format 99")
@@ -130,17 +153,31 @@ def test_a_dask_cluster_gives_the_local_counts_even_if_a_worker_is_killed(many_f
 
     from distributed import Client, LocalCluster
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster, Client(cluster) as client:
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        LocalCluster(scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster,
+        Client(cluster) as client,
+    ):
         address, victim = cluster.scheduler_address, min(client.run(os.getpid).values())
         with ThreadPoolExecutor() as pool:
-            indexed = pool.submit(syntaxlab.index, many_files, "remote", to="sud", scheduler=address)
+            indexed = pool.submit(
+                syntaxlab.index, many_files, "remote", to="sud", scheduler=address
+            )
             wait_until(lambda: len(shards("remote")) > 5 or indexed.done())
             os.kill(victim, signal.SIGKILL)
             assert not indexed.done()
         assert indexed.result().summary()["sentences"] == 60 * 300
-        assert syntaxlab.count(REQUEST, many_files, "O.upos", scheduler=address) == syntaxlab.count(REQUEST, many_files, "O.upos")
-        remote = syntaxlab.count("pattern { V -[comp:obj]-> O }", "remote", unique=True, scheduler=address)
+        assert syntaxlab.count(REQUEST, many_files, "O.upos", scheduler=address) == syntaxlab.count(
+            REQUEST, many_files, "O.upos"
+        )
+        remote = syntaxlab.count(
+            "pattern { V -[comp:obj]-> O }", "remote", unique=True, scheduler=address
+        )
     syntaxlab.index(many_files, "local", to="sud", workers=1)
     assert contents("remote") == contents("local")
     assert remote == syntaxlab.count("pattern { V -[comp:obj]-> O }", "local", unique=True)
@@ -169,12 +206,21 @@ def test_ud_downloads_are_checked_and_kept(monkeypatch):
         monkeypatch.setattr(ud, "LISTING_URL", address + "/{folder}/{release}/list")
         monkeypatch.setattr(ud, "FILE_URL", address + "/{folder}/{release}/{file}")
         assert [syntaxlab.count("pattern {}", "ud:Xx-T/train").count for _ in range(2)] == [2, 2]
-    assert [path.removeprefix("/UD_Xx-T/r2.16/") for path in asked] == ["list", names[1], names[1], names[2]]
+    assert [path.removeprefix("/UD_Xx-T/r2.16/") for path in asked] == [
+        "list",
+        names[1],
+        names[1],
+        names[2],
+    ]
 
 
 @pytest.mark.parametrize(
     ("faults", "cause"),
-    [(["hang up", "dropped", "truncated"], None), (["truncated"] * 9, "cut short"), (["404"], "HTTP 404")],
+    [
+        (["hang up", "dropped", "truncated"], None),
+        (["truncated"] * 9, "cut short"),
+        (["404"], "HTTP 404"),
+    ],
 )
 def test_mc4_downloads(monkeypatch, scratch_folder, faults, cause):
     data, asked = gzip.compress(b'{"text": "Kaixo.", "url": "http://a.example"}\n' * 50), []

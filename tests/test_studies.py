@@ -30,7 +30,9 @@ def page(run):
 
 @pytest.fixture(scope="module")
 def raising(tmp_path_factory):
-    return syntaxlab.run_study("raising-control", tmp_path_factory.mktemp("run"), SMALL | {"models": [GPT2]})
+    return syntaxlab.run_study(
+        "raising-control", tmp_path_factory.mktemp("run"), SMALL | {"models": [GPT2]}
+    )
 
 
 def test_the_built_in_stimuli():
@@ -52,10 +54,18 @@ def test_distances_and_the_filter_match_a_plain_computation(raising):
     probe, table = syntaxlab.load_probe(GPT2), raising.table("distances")
     assert len(table) == 2 * 12 * 4 * 4 and 0 < table["kept"].mean() < 1
     for sentence, rows in list(table.groupby("sentence"))[::4]:
-        vectors = plain_models.word_states(GPT2, *split_words(sentence))[probe.layer].numpy() @ probe.matrix
+        vectors = (
+            plain_models.word_states(GPT2, *split_words(sentence))[probe.layer].numpy()
+            @ probe.matrix
+        )
         distances, noun = np.square(vectors[:, None] - vectors).sum(-1), len(vectors) - 2
         edges = naive_edges(distances, list(range(noun + 1)))
-        paths = {"subj-embed": [0, 1, 3], "subj-infin": [0, 1, 3, 2], "subj-dobj": [0, 1, 3, noun], "embed-dobj": [3, noun]}
+        paths = {
+            "subj-embed": [0, 1, 3],
+            "subj-infin": [0, 1, 3, 2],
+            "subj-dobj": [0, 1, 3, noun],
+            "embed-dobj": [3, noun],
+        }
         for row in rows.itertuples():
             path = paths[row.pair]
             assert row.distance == approx(distances[path[0], path[-1]], rel=1e-3)
@@ -71,12 +81,21 @@ def test_effects_can_be_refitted_from_the_saved_tables(raising):
     assert "(1 | matrix)" in formula and "condition * linear_distance" in formula
     saved = raising.table("effects").set_index(["pair", "term"]).loc["subj-dobj", "condition"]
     refitted = syntaxlab.lmer(formula, data).term("condition")
-    assert (refitted["estimate"], refitted["se"]) == approx((saved["estimate"], saved["se"]), rel=0.01)
+    assert (refitted["estimate"], refitted["se"]) == approx(
+        (saved["estimate"], saved["se"]), rel=0.01
+    )
 
 
 def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raising):
     html = page(raising)
-    for words in ("all 924 ways", "left out in turn", "equivalent to zero", "mean subwords", "Turning it off", "same gold distance"):
+    for words in (
+        "all 924 ways",
+        "left out in turn",
+        "equivalent to zero",
+        "mean subwords",
+        "Turning it off",
+        "same gold distance",
+    ):
         assert words in html
     assert not re.search(r'(src|href)="(?!#)', html) and not re.search(r"\bnan\b", html)
     assert raising.record["study"]["distances"]["prune_above"] == 0.2
@@ -90,7 +109,9 @@ def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raisin
     cli("report", "copy").refused("format 99")
 
 
-def test_a_new_model_trains_its_probes_and_runs_every_robustness_check(tiny_gpt2, small_treebank, monkeypatch):  # noqa: F811
+def test_a_new_model_trains_its_probes_and_runs_every_robustness_check(
+    tiny_gpt2, small_treebank, monkeypatch
+):  # noqa: F811
     monkeypatch.setattr(trainers, "_MIN_STEPS", 1)
     predicates = [{"text": text, "frequency": n} for n, text in enumerate(["calm", "kind", "fair"])]
     settings = {
@@ -100,14 +121,22 @@ def test_a_new_model_trains_its_probes_and_runs_every_robustness_check(tiny_gpt2
         "distances.covariates": ["frequency"],
         "distances.filter": False,
         "distances.probe": {"treebank": str(small_treebank), "rank": 8},
-        "distances.robustness": {"layers": True, "seeds": [1], "ranks": [4], "spearman": True, "untrained": True},
+        "distances.robustness": {
+            "layers": True,
+            "seeds": [1],
+            "ranks": [4],
+            "spearman": True,
+            "untrained": True,
+        },
     }
     run = syntaxlab.run_study("object-control", settings=settings)
     variants = run.table("robustness").groupby("variant").size() // 3
     assert dict(variants) == {"layer": 3} | dict.fromkeys(
         ["filter on", "filter off", "seed", "rank", "layer by Spearman", "untrained weights"], 1
     )
-    assert run.table("distances")["kept"].all() and "frequency" in set(run.table("confounds")["confound"])
+    assert run.table("distances")["kept"].all() and "frequency" in set(
+        run.table("confounds")["confound"]
+    )
     assert "This is an outcome" in page(run)
 
 
@@ -115,22 +144,33 @@ def test_an_outcomes_attachment_has_no_say_in_the_filter():
     from syntaxlab.probes.gold import tree_geometry
     from syntaxlab.studies.analyses.distances.design import Design
 
-    study = read_study("object-control", {"template.slots.subject": ["I"], "template.slots.predicate": ["calm"]}).study
+    study = read_study(
+        "object-control", {"template.slots.subject": ["I"], "template.slots.predicate": ["calm"]}
+    ).study
     design = Design(study.template, study.distances)
     heads = design.heads.copy()
     heads[:, 2] = 5  # "him" under the predicate
     distances = tree_geometry(heads)[1]
     assert design.measure(distances)["parsed"].all()
-    assert set(design.attachments("object", design.trees(distances))["attached_to"]) == {"predicate"}
+    assert set(design.attachments("object", design.trees(distances))["attached_to"]) == {
+        "predicate"
+    }
 
 
 def test_unequal_gold_distances_are_flagged():
-    frames = [{"text": "{noun} saw dogs.", "condition": "a"}, {"text": "{noun} looked at dogs.", "condition": "b"}]
+    frames = [
+        {"text": "{noun} saw dogs.", "condition": "a"},
+        {"text": "{noun} looked at dogs.", "condition": "b"},
+    ]
     frames[0]["heads"] = {"noun": "saw", "dogs": "saw"}
     frames[1]["heads"] = {"noun": "looked", "at": "dogs", "dogs": "looked"}
     settings = {
         "template": {"sentence": frames, "slots": {"noun": ["Ann", "Bo"]}},
-        "distances": {"levels": ["a", "b"], "unit": "noun", "pairs": {"p": {"words": ["noun", "dogs"], "longer": "a"}}},
+        "distances": {
+            "levels": ["a", "b"],
+            "unit": "noun",
+            "pairs": {"p": {"words": ["noun", "dogs"], "longer": "a"}},
+        },
     }
     assert "Warning" not in syntaxlab.check_study("object-control", settings)
     frames[1]["heads"] = {"noun": "looked", "at": "looked", "dogs": "at"}
@@ -144,9 +184,14 @@ def naive_orders(path):
         for o, noun in enumerate(tree.words, 1):
             if (noun.upos, noun.deprel) == ("NOUN", "comp:obj") and len(tree.words) <= 40:
                 verb = tree.word(noun.head)
-                if (verb.upos, verb.deprel) == ("VERB", "comp:aux") and tree.word(verb.head).upos == "AUX":
+                if (verb.upos, verb.deprel) == ("VERB", "comp:aux") and tree.word(
+                    verb.head
+                ).upos == "AUX":
                     places = sorted([(o, "o"), (noun.head, "v"), (verb.head, "aux")])
-                    if not {w.upos for w in tree.words[places[0][0] : places[2][0]]} & {"PUNCT", "CCONJ"}:
+                    if not {w.upos for w in tree.words[places[0][0] : places[2][0]]} & {
+                        "PUNCT",
+                        "CCONJ",
+                    }:
                         order = "-".join(name for _, name in places)
                         counts[order] = counts.get(order, 0) + 1
     return counts
@@ -155,24 +200,51 @@ def naive_orders(path):
 def test_fofc(shared, tiny_gpt2, scratch_folder):
     models = [
         {"name": tiny_gpt2, "attributes": {"tokens": {"Basque": 1e8, "German": 2e10}}},
-        {"name": tiny_model(scratch_folder / "other", "gpt2", seed=1), "attributes": {"tokens": 1e9}},
+        {
+            "name": tiny_model(scratch_folder / "other", "gpt2", seed=1),
+            "attributes": {"tokens": 1e9},
+        },
     ]
-    run = syntaxlab.run_study("fofc", settings={"models": models, "only": ["Basque", "German", "Russian"], "preferences.max_items": 12})
+    run = syntaxlab.run_study(
+        "fofc",
+        settings={
+            "models": models,
+            "only": ["Basque", "German", "Russian"],
+            "preferences.max_items": 12,
+        },
+    )
     orders = run.table("orders").set_index("language").loc["Basque"]
     assert dict(orders[orders > 0]) == naive_orders(shared / "data/ud/UD_Basque-BDT")
     assert set(run.table("counts")["order"]) == {"aux-v-o", "o-v-aux", "aux-o-v", "v-o-aux"}
-    scores, pairs = run.table("scores"), run.table("pairs").set_index(["language", "item", "order"])["text"]
+    scores, pairs = (
+        run.table("scores"),
+        run.table("pairs").set_index(["language", "item", "order"])["text"],
+    )
     assert list(scores["penalty"]) == approx(list(scores["AUX first"] + scores["O first"]))
     first = scores.iloc[0]
-    rival, gap = (plain_models.logprob(tiny_gpt2, pairs[first["language"], first["item"], o]) for o in ("aux-o-v", "v-o-aux"))
+    rival, gap = (
+        plain_models.logprob(tiny_gpt2, pairs[first["language"], first["item"], o])
+        for o in ("aux-o-v", "v-o-aux")
+    )
     assert first["penalty"] == approx(rival - gap, abs=0.001)
     penalties = run.table("penalties").set_index("language")
     assert penalties.loc["Russian", "p"].isna().all() and (penalties.loc["Basque", "n"] == 12).all()
     assert list(run.table("attribute_1")["tokens"]) == [1e8, 1e9, 1e9, 2e10]
-    everything = syntaxlab.count("pattern { A [upos=AUX]; V [upos=VERB]; O [upos=NOUN]; A -[comp:aux]-> V; V -[comp:obj]-> O }", "ud:Basque-BDT", to="sud").count
+    everything = syntaxlab.count(
+        "pattern { A [upos=AUX]; V [upos=VERB]; O [upos=NOUN]; A -[comp:aux]-> V; V -[comp:obj]-> O }",
+        "ud:Basque-BDT",
+        to="sud",
+    ).count
     for table, kept in (("pairs_dropped", 12), ("excluded", orders.sum())):
-        assert run.table(table).query("language == 'Basque'").select_dtypes("number").sum().sum() + kept == everything
-    assert all(words in page(run) for words in ("Too few items", "looser than for the counts", "untestable"))
+        assert (
+            run.table(table).query("language == 'Basque'").select_dtypes("number").sum().sum()
+            + kept
+            == everything
+        )
+    assert all(
+        words in page(run)
+        for words in ("Too few items", "looser than for the counts", "untestable")
+    )
     assert "has learned" not in page(run)
 
 
@@ -186,7 +258,9 @@ def test_a_corpus_that_breaks_the_prediction_says_so():
     violation = conllu("read/VERB/3/comp:aux books/NOUN/1/comp:obj will/AUX/0/root")
     rival = conllu("will/AUX/0/root books/NOUN/3/comp:obj read/VERB/1/comp:aux")
     path = write("a.conllu", violation * 20 + rival)
-    run = syntaxlab.run_study("fofc", settings={"models": [], "languages": {"<X>": {"corpus": str(path)}}, "counts": {}})
+    run = syntaxlab.run_study(
+        "fofc", settings={"models": [], "languages": {"<X>": {"corpus": str(path)}}, "counts": {}}
+    )
     assert "Against the prediction" in run.headlines[0] and "<X>" not in page(run)
 
 
@@ -204,8 +278,12 @@ def test_a_factorial_design_tests_its_interaction(scratch_folder, model_count):
     write("s.toml", "title = 'Islands'\npreferences.stimuli = ['items.csv']")
     run = syntaxlab.run_study("s.toml", settings={"models": models, "preferences.factors": factors})
     means = run.table("scores").query("item != 'odd'").groupby("condition")["logprob"].mean()
-    expected = means["long-whether"] - means["long-that"] - means["short-whether"] + means["short-that"]
-    assert run.table("factorial").set_index("term")["estimate"]["length:structure"] == approx(expected, abs=1e-4)
+    expected = (
+        means["long-whether"] - means["long-that"] - means["short-whether"] + means["short-that"]
+    )
+    assert run.table("factorial").set_index("term")["estimate"]["length:structure"] == approx(
+        expected, abs=1e-4
+    )
     assert ("| model)" in page(run)) == (model_count == 5) and "lack a condition" in page(run)
 
 
@@ -217,10 +295,20 @@ def test_templates_and_published_sets_as_stimuli(shared, tiny_gpt2, scratch_fold
     items = run.table("items")
     assert len(items) == 2 * 48 and "z" in run.table("accuracy_model")
     ids = plain_models.encode(tiny_gpt2, items["good"][0])[0]
-    assert items["logprob_good"][0] == approx(sum(plain_models.token_logprobs(tiny_gpt2, ids)[5:7]), abs=0.001)
-    stimuli = [str(shared / "data/pairs" / name) for name in ("syntaxgym/npz_ambig.json", "clams/de_evalset/simple_agrmt.txt")]
-    run = syntaxlab.run_study("s.toml", settings={"models": models[:1], "preferences": {"stimuli": stimuli}})
-    assert list(run.table("accuracy")["pairs"]) == [140, 24, 164] and (run.folder / "figures/regions.pdf").exists()
+    assert items["logprob_good"][0] == approx(
+        sum(plain_models.token_logprobs(tiny_gpt2, ids)[5:7]), abs=0.001
+    )
+    stimuli = [
+        str(shared / "data/pairs" / name)
+        for name in ("syntaxgym/npz_ambig.json", "clams/de_evalset/simple_agrmt.txt")
+    ]
+    run = syntaxlab.run_study(
+        "s.toml", settings={"models": models[:1], "preferences": {"stimuli": stimuli}}
+    )
+    assert (
+        list(run.table("accuracy")["pairs"]) == [140, 24, 164]
+        and (run.folder / "figures/regions.pdf").exists()
+    )
     assert run.folder == Path("results/s-2")
 
 
@@ -252,7 +340,9 @@ def test_mistakes_get_one_message_before_any_work(arguments, words, monkeypatch)
     monkeypatch.delattr(DistancesAnalysis, "run")
     write("file", "")
     write("earlier/report.html", "mine")
-    assert cli("run", "raising-control", "--set", "template.slots.subject=['I']", *arguments).refused(*words)
+    assert cli(
+        "run", "raising-control", "--set", "template.slots.subject=['I']", *arguments
+    ).refused(*words)
     assert not list(Path().glob("results/*"))
 
 
@@ -260,11 +350,22 @@ def test_overwriting_replaces_only_the_runs_own_files(raising):
     shutil.copytree(raising.folder, "run")
     notes = write("run/tables/mine.csv", "kept")
     corpus = write("a.conllu", conllu("a/X/0/root"))
-    syntaxlab.run_study("fofc", "run", {"models": [], "languages": {"X": {"corpus": str(corpus)}}, "counts": {}}, overwrite=True)
-    assert notes.exists() and not Path("run/tables/effects.csv").exists() and not list(Path("run").glob(".*"))
+    syntaxlab.run_study(
+        "fofc",
+        "run",
+        {"models": [], "languages": {"X": {"corpus": str(corpus)}}, "counts": {}},
+        overwrite=True,
+    )
+    assert (
+        notes.exists()
+        and not Path("run/tables/effects.csv").exists()
+        and not list(Path("run").glob(".*"))
+    )
 
 
-@pytest.mark.parametrize("name", ["raising-control", "object-control", "fofc", "fofc-complementizer", None])
+@pytest.mark.parametrize(
+    "name", ["raising-control", "object-control", "fofc", "fofc-complementizer", None]
+)
 def test_new_files_fit_the_schema_however_they_are_saved(name):
     import tomllib
 

@@ -6,23 +6,42 @@ from hypothesis import given, settings
 import syntaxlab
 from syntaxlab.trees.schemes import UD_ONLY
 
-LABELS = [*sorted(UD_ONLY), *["aux", "cop", "case", "mark", "conj", "punct"] * 4, "aux:pass", "cop:own", "flat", "cc"]
+LABELS = [
+    *sorted(UD_ONLY),
+    *["aux", "cop", "case", "mark", "conj", "punct"] * 4,
+    "aux:pass",
+    "cop:own",
+    "flat",
+    "cc",
+]
 
 
 def converted(path):
     return "".join(syntaxlab.convert(path, to="sud"))
 
 
-@pytest.mark.parametrize("name", ["en_ewt", "de_gsd", "hu_szeged", "eu_bdt", "ru_gsd", "sr_set", "fi_tdt"])
+@pytest.mark.parametrize(
+    "name", ["en_ewt", "de_gsd", "hu_szeged", "eu_bdt", "ru_gsd", "sr_set", "fi_tdt"]
+)
 def test_agrees_with_the_official_converter(shared, name):
     [source] = (shared / "data/ud").glob(f"*/{name}-ud-dev.conllu.gz")
     sides = converted(source), gunzip(shared / f"oracles/sud/{name}-sud-dev.conllu.gz")
-    ours, theirs = ([(w.head, w.deprel) for tree in trees(text) for w in tree.words] for text in sides)
+    ours, theirs = (
+        [(w.head, w.deprel) for tree in trees(text) for w in tree.words] for text in sides
+    )
     assert sum(a == b for a, b in zip(ours, theirs, strict=True)) / len(theirs) >= 0.998
 
 
 @settings(max_examples=400)
-@given(conllu_sentences(["zu", "sein", "(", ")"], ["VERB", "AUX", "NOUN", "ADP", "PART"], LABELS, ["_", "VerbForm=Fin"], 10))
+@given(
+    conllu_sentences(
+        ["zu", "sein", "(", ")"],
+        ["VERB", "AUX", "NOUN", "ADP", "PART"],
+        LABELS,
+        ["_", "VerbForm=Fin"],
+        10,
+    )
+)
 def test_the_result_is_always_a_tree_of_the_same_words(text):
     [before], [after] = trees(text), trees(converted(write("a.conllu", text)))
     assert [word.form for word in after.words] == [word.form for word in before.words]

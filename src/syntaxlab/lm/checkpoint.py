@@ -60,12 +60,16 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    fetch = partial(snapshot_download, name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
+    fetch = partial(
+        snapshot_download, name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+    )
     try:
         with ExitStack() as stack:
             with suppress(FileNotFoundError):
                 fetch(local_files_only=True)
-                stack.enter_context(disable_progress_bars())  # It is here; only check for a newer one.
+                stack.enter_context(
+                    disable_progress_bars()
+                )  # It is here; only check for a newer one.
             return Path(str(fetch()))
     except Exception as error:  # The hub's client raises many unrelated types.
         cause = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__

@@ -1,7 +1,7 @@
 """A request as one SQL query: a join for its pattern, and a subquery for each filter."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
@@ -108,7 +108,12 @@ class _Compiler:
     def bind(self, block: Block, outer: _Scope) -> tuple[_Scope, list[str], list[str]]:
         new = {name: self.sql.fresh("n") for name in block.nodes if name not in outer.nodes}
         scope = _Scope(outer.nodes | new, dict(outer.edges), outer.sentence)
-        tables, conditions = [f"nodes {alias}" for alias in new.values()], []
+        links = [] if self.sql.enhanced else [{edge.source, edge.target} for edge in block.edges]
+        tables = [
+            f"{self.sql.relation('linked' if any(name in link for link in links) else 'nodes')} {alias}"
+            for name, alias in new.items()
+        ]
+        conditions = []
         if not scope.nodes and not outer.sentence:
             tables, conditions, scope.sentence = (
                 ["nodes anchor"],
@@ -136,8 +141,12 @@ class _Compiler:
             else:
                 conditions.append(self._condition(clause, scope))
         for a, b in combinations([name for name in scope.nodes if not name.endswith("$")], 2):
-            if b in new:
+            if b in new and {a, b} not in links:
                 conditions.append(f"{scope.nodes[a]}.key <> {scope.nodes[b]}.key")
+        # Told only that two nodes agree or are adjacent, DuckDB might pair them across sentences.
+        for a, b in _compared(block, scope.nodes):
+            if {a, b} not in links:
+                conditions.append(f"{scope.nodes[a]}.sentence = {scope.nodes[b]}.sentence")
         for name in _unattached(block, list(outer.nodes), list(new)):
             conditions.append(f"{new[name]}.sentence = {scope.sentence}")
         return scope, tables, [c for c in conditions if c != f"{scope.sentence} = {scope.sentence}"]
@@ -277,6 +286,16 @@ class _Compiler:
 def _offset(function: str, source: str, target: str) -> str:
     delta = f"({target}.position - {source}.position)"
     return delta if function == "delta" else f"abs{delta}"
+
+
+def _compared(block: Block, nodes: Collection[str]) -> list[tuple[str, str]]:
+    pairs = [
+        (c.left, c.right) for c in block.clauses if isinstance(c, Relation) and c.sign != "->>"
+    ]
+    for test in block.tests:
+        if isinstance(test.left, Field) and isinstance(test.right, Field):
+            pairs.append((test.left.owner, test.right.owner))
+    return [(a, b) for a, b in pairs if a != b and a in nodes and b in nodes]
 
 
 def _unattached(block: Block, outer: list[str], new: list[str]) -> list[str]:

@@ -12,10 +12,12 @@ class Relation(NamedTuple):
 
 _DEPENDENCY = r"'^([0-9.]+):(.+)$'"
 _BASIC_EDGES = """SELECT head_key AS source, key AS target, deprel AS label
-    FROM rows WHERE head_key IS NOT NULL"""
+    FROM rows WHERE head_key >= 0"""
 
-# Anchors count as nodes, and multiword tokens never do.
+# Anchors count as nodes, and multiword tokens never do. A basic edge links only nodes, so its ends
+# come from `linked`, which saves testing them.
 BASIC = {
+    "linked": Relation("SELECT *, word AS position FROM rows", ("word",)),
     "nodes": Relation("SELECT *, word AS position FROM rows WHERE word IS NOT NULL", ("word",)),
     "edges": Relation(_BASIC_EDGES, ("head_key", "deprel")),
     "closure": Relation(
@@ -23,15 +25,15 @@ BASIC = {
             SELECT key, key, 0 FROM rows WHERE word IS NOT NULL
             UNION ALL
             SELECT head_key, up.key, depth + 1 FROM up JOIN rows ON rows.key = top
-            WHERE head_key IS NOT NULL)
+            WHERE head_key >= 0)
         FROM up""",
         ("word", "head_key"),
     ),
     "dominance": Relation("FROM closure", uses=("closure",)),
     "subtrees": Relation(
         """SELECT top AS key,
-            count(*) FILTER (upos IS DISTINCT FROM 'PUNCT') AS proj_size,
-            coalesce(max(depth + 1) FILTER (upos IS DISTINCT FROM 'PUNCT'), 0) AS height
+            count(*) FILTER (upos <> 'PUNCT') AS proj_size,
+            coalesce(max(depth + 1) FILTER (upos <> 'PUNCT'), 0) AS height
         FROM closure JOIN rows USING (key) GROUP BY top""",
         ("upos",),
         ("closure",),

@@ -47,7 +47,7 @@ class Values:
 
     def preamble(self) -> str:
         # Inlining `nodes` lets each use filter the scan for itself.
-        inline = {"edges": "NOT MATERIALIZED", "nodes": "NOT MATERIALIZED"}
+        inline = dict.fromkeys(["edges", "linked", "nodes"], "NOT MATERIALIZED")
         how = {} if self.enhanced else inline
         named = [f"{r} AS {how.get(r, '')} ({self.definitions[r].sql})" for r in self.relations]
         return "WITH " + ",\n".join(named) + "\n"

@@ -153,7 +153,12 @@ def expand(template: Template) -> Stimuli:
     for name, slot in template.slots.items():
         tables[name] = _slot_table(name, slot)
         table = _cross(table, name, tables[name], slot.depends_on)
-    columns = [FRAME, f"{FRAME} head", *template.slots, *(f"{name} head" for name in template.slots)]
+    columns = [
+        FRAME,
+        f"{FRAME} head",
+        *template.slots,
+        *(f"{name} head" for name in template.slots),
+    ]
     filled = [
         _fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)
     ]

@@ -56,7 +56,8 @@ class _Parsed:
     def __init__(self, block: Block) -> None:
         self.block = block
         data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
-        self.data = data + b"\n" + ANCHOR_FORM.encode()
+        # Anchors take their values from after the last line.
+        self.data = data + f"\n{ANCHOR_FORM}_".encode()
         self.bytes = np.frombuffer(self.data, np.uint8, len(data) + 1)
         self._check_encoding()
         self._find_lines()
@@ -81,8 +82,8 @@ class _Parsed:
             self._fail(good.count("\n"), "this is not UTF-8 text. Save the file again as UTF-8.")
 
     def _find_lines(self) -> None:
-        stops = np.flatnonzero(self.bytes <= _NEWLINE).astype(np.int32)
-        kinds = self.bytes[stops]
+        stops = np.flatnonzero(self.bytes <= _NEWLINE)
+        kinds = self.bytes.take(stops)
         if kinds.min() < _TAB:
             stops, kinds = stops[kinds >= _TAB], kinds[kinds >= _TAB]
         last_stop = np.flatnonzero(kinds == _NEWLINE)
@@ -121,8 +122,8 @@ class _Parsed:
         self.comments_start = np.minimum(
             next_comment[np.searchsorted(comments, previous_line)], self.comments_end
         )
-        empty = np.flatnonzero((np.diff(stops) == 1) & (kinds[:-1] == _TAB))
-        for line in np.searchsorted(last_stop, empty):
+        touching = np.flatnonzero(stops[1:] - stops[:-1] == 1)
+        for line in np.searchsorted(last_stop, touching[kinds[touching] == _TAB]):
             if is_token[line]:
                 self._fail(line, "a column is empty. Write _ where there is no value.")
 
@@ -130,15 +131,21 @@ class _Parsed:
         return self.start if field == 0 else self._end(field - 1) + 1
 
     def _end(self, field: int) -> Array:
-        return self.stops[self.first_stop + field]
+        return self.stops[field:].take(self.first_stop)
 
     def _numbers(self, start: Array) -> tuple[Array, Array]:
         """The number at each offset (-1 for none or a leading zero), and the offset after it."""
-        digit = self.bytes[start] - _ZERO
-        value = np.where(digit < 10, digit.astype(np.int32), -1)
-        end = start + (digit < 10)
-        going = np.flatnonzero(value > 0)
-        for _ in range(6):
+        first, second = (
+            self.bytes.take(start) - _ZERO,
+            self.bytes[1:].take(start, mode="clip") - _ZERO,
+        )
+        has_one = first < 10
+        has_two = has_one & (first > 0) & (second < 10)
+        value = np.where(has_two, first * np.uint8(10) + second, first).astype(np.int32)
+        value[~has_one] = -1
+        end = start + has_one + has_two
+        going = np.flatnonzero(has_two)
+        for _ in range(5):
             digit = self.bytes[end[going]] - _ZERO
             going, digit = going[digit < 10], digit[digit < 10]
             value[going] = value[going] * 10 + digit
@@ -198,7 +205,7 @@ class _Parsed:
             self.anchor_key[self.sentence],
         )
         # Doubling the step each round brings every word to its anchor, unless there is a cycle.
-        above = np.arange(self.size, dtype=np.int32)
+        above = np.arange(self.size)
         above[self.key] = self.head_key
         for _ in range(int(self.length.max(initial=0)).bit_length()):
             above = above.take(above)
@@ -208,7 +215,11 @@ class _Parsed:
         )
 
     def _slices(self, offsets: Array) -> pa.Array:
-        buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(self.data)]
+        buffers = [
+            None,
+            pa.py_buffer(offsets.astype(np.int32, copy=False)),
+            pa.py_buffer(self.data),
+        ]
         return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
     def _spread(self, keys: Array, values: Array, anchor: Any = None) -> pa.Array:
@@ -219,12 +230,15 @@ class _Parsed:
             column[self.anchor_key] = anchor
         return integers(column, column >= 0)
 
-    def _strings(self, keys: Array, start: Array, end: Array, is_form: bool = False) -> pa.Array:
+    def _strings(
+        self, keys: Array, start: Array, end: Array, anchor: str | None = None
+    ) -> pa.Array:
         # Cut the text into wanted and unwanted pieces in turn, and take every other one.
-        last = [len(self.bytes), len(self.data)]
-        pieces = self._slices(np.append(np.column_stack([start, end]).ravel(), last))
-        anchor = 2 * len(keys) if is_form else None
-        return pieces.take(self._spread(keys, np.arange(len(keys)) * 2, anchor))
+        offsets = np.empty(2 * len(keys) + 3, np.int32)
+        offsets[:-3:2], offsets[1:-3:2] = start, end
+        offsets[-3:] = len(self.bytes), len(self.data) - 1, len(self.data)
+        piece = None if anchor is None else 2 * len(keys) + (anchor == "_")
+        return self._slices(offsets).take(self._spread(keys, np.arange(0, 2 * len(keys), 2), piece))
 
     def column(self, name: str) -> pa.Array:
         words = self.is_word
@@ -235,11 +249,17 @@ class _Parsed:
                 return self._spread(self.key, self.sentence, np.arange(len(self.anchor_key)))
             case "word":
                 return self._spread(self.key[words], self.number[words], 0)
-            case "head" | "head_key":
-                return self._spread(self.key[words], getattr(self, name)[words])
+            case "head":
+                return self._spread(self.key[words], self.head[words])
+            case "head_key":
+                head_keys = np.full(self.size, -1, np.int32)
+                head_keys[self.key] = np.where(words, self.head_key, -1)
+                return integers(head_keys)
             case "id":
                 return self._strings(self.key[~words], self.start[~words], self._end(0)[~words])
             case "comments":
                 return self._strings(self.anchor_key, self.comments_start, self.comments_end)
         field = FIELDS.index(name)
-        return self._strings(self.key, self._start(field), self._end(field), name == "form")
+        return self._strings(
+            self.key, self._start(field), self._end(field), ANCHOR_FORM if name == "form" else "_"
+        )

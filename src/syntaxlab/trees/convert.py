@@ -50,7 +50,7 @@ def _why_not(scheme: str, labels: list[str]) -> str:
 
 def _strings(column: pa.ChunkedArray) -> list[str]:
     """As a list in which equal strings are one object, which saves time and memory."""
-    encoded = column.fill_null("").combine_chunks().dictionary_encode()
+    encoded = column.combine_chunks().dictionary_encode()
     values = np.array(encoded.dictionary.to_pylist(), object)
     return list(values[encoded.indices.to_numpy()].tolist())
 
@@ -74,7 +74,7 @@ def _with_tree(
     changed = {
         "key": integers(np.arange(len(rows))),
         "head": integers(head, head >= 0),
-        "head_key": integers(head_key, head >= 0),
+        "head_key": integers(head_key),
         "deprel": pc.replace_with_mask(rows["deprel"].combine_chunks(), is_word, words_labels),
         "deps": pc.if_else(is_word, "_", rows["deps"]),
     }

@@ -1,8 +1,9 @@
 """Sentences as an Arrow table: the form in which they are stored, searched and converted.
 
 Each sentence is an anchor row (word 0, with the comments), then a row for each of its lines.
-`key` is the row's number, and `head_key` the number of its head's row. Multiword tokens and
-empty nodes have an `id` instead of a `word`, and no head.
+`key` is the row's number, and `head_key` the number of its head's row, or -1. Multiword tokens and
+empty nodes have an `id` instead of a `word`, and no `head`. Other columns have `_` and not null
+where there is no value, since nulls double the time it takes to read them.
 """
 
 from collections.abc import Iterator, Sequence

@@ -4,15 +4,56 @@ import re
 from collections.abc import Iterable
 
 _SHARED = frozenset(
-    ["cc", "clf", "compound", "conj", "det", "discourse", "dislocated", "flat", "goeswith", "list", "orphan", "parataxis", "punct", "reparandum", "root", "vocative"]
+    [
+        "cc",
+        "clf",
+        "compound",
+        "conj",
+        "det",
+        "discourse",
+        "dislocated",
+        "flat",
+        "goeswith",
+        "list",
+        "orphan",
+        "parataxis",
+        "punct",
+        "reparandum",
+        "root",
+        "vocative",
+    ]
 )
 UD_ONLY = frozenset(
-    ["acl", "advcl", "advmod", "amod", "appos", "aux", "case", "ccomp", "cop", "csubj", "dep", "expl", "fixed", "iobj", "mark", "nmod", "nsubj", "nummod", "obj", "obl", "xcomp"]
+    [
+        "acl",
+        "advcl",
+        "advmod",
+        "amod",
+        "appos",
+        "aux",
+        "case",
+        "ccomp",
+        "cop",
+        "csubj",
+        "dep",
+        "expl",
+        "fixed",
+        "iobj",
+        "mark",
+        "nmod",
+        "nsubj",
+        "nummod",
+        "obj",
+        "obl",
+        "xcomp",
+    ]
 )
 SUD_ONLY = frozenset({"comp", "mod", "subj", "udep", "unk"})
 UD_V1_ONLY = frozenset(
     {"auxpass", "csubjpass", "dobj", "foreign", "mwe", "name", "neg", "nsubjpass", "remnant"}
 )
+# What a neural parser writes, once in a long while, when it has no label.
+_PARSER_UNKNOWNS = frozenset({"<UNK>", "<PAD>"})
 # Some SUD releases keep these UD labels.
 _KEPT_IN_SUD = frozenset({"appos", "dep", "fixed"})
 
@@ -23,7 +64,8 @@ def main_type(label: str) -> str:
 
 def foreign_labels(labels: Iterable[str]) -> list[str]:
     """The labels that are neither UD v2 nor SUD."""
-    return sorted(x for x in labels if main_type(x) not in _SHARED | UD_ONLY | SUD_ONLY)
+    known = _SHARED | UD_ONLY | SUD_ONLY | _PARSER_UNKNOWNS
+    return sorted(x for x in labels if main_type(x) not in known)
 
 
 def scheme_of(labels: Iterable[str]) -> str:

@@ -14,9 +14,9 @@ def format_rows(rows: pa.Table) -> str:
     fields["id"] = pc.coalesce(rows["id"], rows["word"].cast(pa.string()))
     fields["head"] = rows["head"].cast(pa.string()).fill_null("_")
     lines = pc.binary_join_element_wise(*fields.values(), "\t")
-    # An anchor's line is null. It gives the blank line that ends the sentence before, and comments.
+    # An anchor gives the blank line that ends the sentence before, and then its comments.
     text = pc.coalesce(
-        pc.binary_join_element_wise(lines, "\n", ""),
         pc.binary_join_element_wise("\n", rows["comments"], ""),
+        pc.binary_join_element_wise(lines, "\n", ""),
     )
     return "".join(text.to_pylist())[1:] + "\n"
