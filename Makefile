@@ -26,13 +26,18 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-# The peers get an environment of their own. treesearch-ud needs Python 3.12 or newer.
-PEERS_PYTHON ?= python3.12
+# The peers get environments of their own. treesearch-ud needs Python 3.12 or newer.
+TREESEARCH_PYTHON ?= python3.12
 
 .venv-peers/.installed: benchmarks/peers.txt
-	$(PEERS_PYTHON) -m venv .venv-peers
+	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet -r benchmarks/peers.txt
 	touch $@
 
-bench: .venv/.installed-dev .venv-peers/.installed
-	$(BIN)/python -m benchmarks $(ONLY)
+.venv-treesearch/.installed:
+	$(TREESEARCH_PYTHON) -m venv .venv-treesearch
+	.venv-treesearch/bin/python -m pip install --quiet treesearch-ud
+	touch $@
+
+bench: .venv/.installed-dev .venv-peers/.installed .venv-treesearch/.installed
+	@$(BIN)/python -m benchmarks $(ONLY)

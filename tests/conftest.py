@@ -58,6 +58,15 @@ def english(shared):
 
 
 @pytest.fixture(scope="session")
+def small_treebank(english, tmp_path_factory):
+    folder, sentences = tmp_path_factory.mktemp("treebank"), gunzip(english).split("\n\n")
+    short = [sentence + "\n\n" for sentence in sentences if 8 < sentence.count("\n") < 16]
+    write(folder / "x-train.conllu", "".join(short[:150]))
+    write(folder / "x-dev.conllu", "".join(short[150:200]))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def chromium():
     return require(shutil.which("chromium") or shutil.which("google-chrome"), "needs Chromium")
 
@@ -160,7 +169,8 @@ def trees(text):
 
 @contextmanager
 def serving(respond):
-    """A server on 127.0.0.1. `respond(request)` gives status, body and headers, or None to hang up."""
+    """A server on 127.0.0.1. `respond(request)` gives status, body and headers, or None to hang
+    up."""
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):

@@ -52,14 +52,16 @@ def train_stanza(conllu, folder):
     train(
         tokenizer,
         "tokenize",
-        "--txt_file @train.txt --label_file @train.labels --dev_txt_file @dev.txt --dev_label_file @dev.labels "
-        "--dev_conll_gold @dev.conllu --mwt_json_file @dev.json --conll_file @out.conllu --steps 80 --eval_steps 80 "
-        "--batch_size 8 --hidden_dim 16 --emb_dim 16 --lr0 0.02",
+        "--txt_file @train.txt --label_file @train.labels --dev_txt_file @dev.txt --dev_label_file"
+        " @dev.labels --dev_conll_gold @dev.conllu --mwt_json_file @dev.json --conll_file"
+        " @out.conllu --steps 80 --eval_steps 80 --batch_size 8 --hidden_dim 16 --emb_dim 16 --lr0"
+        " 0.02",
     )
     small = (
-        "--train_file @train.conllu --eval_file @dev.conllu --output_file @out.conllu --no_pretrain --hidden_dim 64 "
-        "--num_layers 1 --deep_biaff_hidden_dim 48 --no_char --word_emb_dim 24 "
-        "--tag_emb_dim 16 --dropout 0 --word_dropout 0.05 --optim adam --lr 0.006 --max_steps 200 --eval_interval 200"
+        "--train_file @train.conllu --eval_file @dev.conllu --output_file @out.conllu --no_pretrain"
+        " --hidden_dim 64 --num_layers 1 --deep_biaff_hidden_dim 48 --no_char --word_emb_dim 24"
+        " --tag_emb_dim 16 --dropout 0 --word_dropout 0.05 --optim adam --lr 0.006 --max_steps 200"
+        " --eval_interval 200"
     )
     train(tagger, "pos", f"{small} --batch_size 16 --composite_deep_biaff_hidden_dim 8")
     train(parser, "depparse", f"{small} --batch_size 200")

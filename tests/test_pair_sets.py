@@ -36,7 +36,10 @@ def model(tiny_gpt2):
             "clams",
             6,
             2060,
-            "der Schriftsteller spricht viele verschiedene Sprachen und spricht viele verschiedene Sprachen",
+            (
+                "der Schriftsteller spricht viele verschiedene Sprachen und spricht viele"
+                " verschiedene Sprachen"
+            ),
         ),
         (
             "syntaxgym",
@@ -128,7 +131,10 @@ def test_sheets_as_people_save_them(model):
         book.active.append(row)
     book.active["C5"].data_type = "s"
     book.save("a.xlsx")
-    semicolons = '\ufeffItems, 2027;;\r\n\r\nGood;BAD;note\r\nHe runs, no?;He run, no?;NA\r\n;;\r\n"""Go"" is a verb";"""Go"" are a verb";=1'
+    semicolons = (
+        '\ufeffItems, 2027;;\r\n\r\nGood;BAD;note\r\nHe runs, no?;He run, no?;NA\r\n;;\r\n"""Go""'
+        ' is a verb";"""Go"" are a verb";=1'
+    )
     for path in (
         "a.xlsx",
         write("a.csv", semicolons),
@@ -171,3 +177,13 @@ def test_bfloat16_measures_its_noise_and_flags_close_pairs(tiny_gpt2, model):
     assert (
         rough.items["within_noise"] == (rough.items["difference"].abs() < 2 * rough.noise)
     ).all()
+
+
+def test_quotes_in_plain_tsv_do_not_join_rows():
+    path = write("a.tsv", 'good\tbad\n"He runs.\tHe run.\nIt is."\tIt are.\n')
+    assert list(read_suite([path]).table["sentence"]) == [
+        '"He runs.',
+        "He run.",
+        'It is."',
+        "It are.",
+    ]

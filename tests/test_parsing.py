@@ -167,7 +167,10 @@ def test_a_killed_parse_resumes_to_the_same_store(udpipe, basque_lines):
 @pytest.mark.parametrize("kind", ["udpipe", "stanza"])
 def test_raw_basque_goes_through_the_fofc_study(request, kind, basque_lines, tiny_gpt2):
     text = write("eu.txt", "\n\n".join(basque_lines[:300] + basque_lines[:50] + ["hitz " * 60]))
-    basque = f"languages.Basque = {{corpus = ['{text.name}'], parser = '{request.getfixturevalue(kind)}'}}"
+    basque = (
+        f"languages.Basque = {{corpus = ['{text.name}'], parser ="
+        f" '{request.getfixturevalue(kind)}'}}"
+    )
     result = cli(
         "run",
         "fofc",
@@ -192,6 +195,18 @@ def test_raw_basque_goes_through_the_fofc_study(request, kind, basque_lines, tin
     assert len(attested) > 5 and all(
         sentence in text.read_text("utf-8") for sentence in attested["text"]
     )
+
+
+@pytest.mark.filterwarnings("ignore::syntaxlab.SyntaxlabWarning")
+def test_a_smaller_study_keeps_the_larger_parse(toy):
+    write("a.txt", "a b\nc d\ne f")
+    write("toy.py", "open('runs', 'a').write('x')\n" + TOY_PARSER)
+    for limit in ({}, {"max_sentences": 1}, {}):
+        language = {"corpus": "a.txt", "parser": toy} | limit
+        settings = {"languages.Basque": language, "only": ["Basque"], "models": []}
+        run = syntaxlab.run_study("fofc", settings=settings, allow_command=True)
+        assert run.table("corpora")["sentences"][0] == limit.get("max_sentences", 3)
+    assert Path("runs").read_text() == "x"
 
 
 def test_a_study_file_runs_no_command_without_the_flag(toy):

@@ -1,5 +1,4 @@
 import json
-import os
 from itertools import combinations, product
 from pathlib import Path
 
@@ -29,15 +28,6 @@ def naive_distances(heads):
 def naive_edges(distances, words):
     tree = minimum_spanning_tree(distances[np.ix_(words, words)])
     return {frozenset((words[a], words[b])) for a, b in zip(*tree.nonzero(), strict=True)}
-
-
-@pytest.fixture(scope="module")
-def small_treebank(english, tmp_path_factory):
-    folder, sentences = tmp_path_factory.mktemp("treebank"), gunzip(english).split("\n\n")
-    short = [sentence + "\n\n" for sentence in sentences if 8 < sentence.count("\n") < 16]
-    write(folder / "x-train.conllu", "".join(short[:150]))
-    write(folder / "x-dev.conllu", "".join(short[150:200]))
-    return folder
 
 
 @given(st.integers(0, 10**6), st.lists(st.booleans(), min_size=1, max_size=6))
@@ -231,7 +221,7 @@ def test_the_state_cache_stays_under_its_cap(
     assert (result.code, replaced) == (0, size)
     cli("cache", "clear").refused("what to clear")
     assert cli("cache", "clear", "states", "--json").json["bytes"]["states"] == 0
-    assert os.listdir(scratch_folder / "cache/probes")
+    assert any((scratch_folder / "cache/probes").iterdir())
 
 
 @pytest.mark.parametrize("name", [BERT, GPT2])

@@ -30,7 +30,10 @@ def test_only_the_heads_move():
 
 
 def test_the_capital_follows_the_first_position_and_negation_travels():
-    words = "Ogia/NOUN/2/comp:obj jan/VERB/4/comp:aux ez/PART/4/mod du/AUX/0/root/ukan/SpaceAfter=No ./PUNCT/4/punct"
+    words = (
+        "Ogia/NOUN/2/comp:obj jan/VERB/4/comp:aux ez/PART/4/mod du/AUX/0/root/ukan/SpaceAfter=No"
+        " ./PUNCT/4/punct"
+    )
     assert orders(words, Chain(4, 2, 1, with_upper=(3,))) == [
         "Ez du jan ogia.",
         "Ez du ogia jan.",
@@ -48,7 +51,10 @@ def test_names_and_german_nouns_keep_their_capital(first):
 
 
 def test_quotes_stay_outside():
-    words = '"/PUNCT/2/punct/"/SpaceAfter=No Will/AUX/0/root eat/VERB/2/comp:aux fish/NOUN/3/comp:obj/fish/SpaceAfter=No "/PUNCT/2/punct'
+    words = (
+        '"/PUNCT/2/punct/"/SpaceAfter=No Will/AUX/0/root eat/VERB/2/comp:aux'
+        ' fish/NOUN/3/comp:obj/fish/SpaceAfter=No "/PUNCT/2/punct'
+    )
     assert orders(words, Chain(2, 3, 4))[3] == '"Fish eat will"'
 
 

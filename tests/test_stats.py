@@ -28,6 +28,7 @@ R_FORMULAS = [
     "log(rt) ~ log(freq + 5) + scale(freq) + I(freq^2) + (1|item)",
     "rt ~ 0 + structure + voice:structure + (1|subj)",
     "rt ~ structure:voice + (1|subj)",
+    "rt ~ I((freq - 5)^2) + I((freq/10)^3) + I(-freq^4) + (structure + voice)^2 + (1|subj)",
     "rt ~ freq + (1|item) + (0 + freq|subj) - 1",
     "rt ~ voice + structure + structure:voice + (1 + freq||subj)",
 ]
@@ -76,7 +77,8 @@ def test_formulas_mean_what_they_mean_in_r(shared):
         control <- lmerControl("bobyqa", optCtrl = list(rhoend = 1e-10))
         for (formula in given[-1]) {
             fit <- suppressMessages(lmer(as.formula(formula), data, control = control))
-            write.table(cbind(coef(summary(fit))[, 1:3, drop = FALSE], REMLcrit(fit)), col.names = FALSE, quote = FALSE, sep = ";")
+            rows <- cbind(coef(summary(fit))[, 1:3, drop = FALSE], REMLcrit(fit))
+            write.table(rows, col.names = FALSE, quote = FALSE, sep = ";")
             cat("\\n")
         }"""
     write("fit.R", script)
@@ -86,12 +88,10 @@ def test_formulas_mean_what_they_mean_in_r(shared):
     for formula, printed in zip(R_FORMULAS, output.strip().split("\n\n"), strict=True):
         lines = [line.split(";") for line in printed.splitlines()]
         rows = [
-            {"term": t.replace(" ", ""), "estimate": float(b), "se": float(se), "df": float(df)}
+            {"term": t, "estimate": float(b), "se": float(se), "df": float(df)}
             for t, b, se, df, _ in lines
         ]
         fit = syntaxlab.lmer(formula, ORACLE / "factors.csv")
-        for row in fit.fixed:
-            row["term"] = row["term"].replace(" ", "")
         assert_same_fit(fit, float(lines[0][-1]), rows)
 
 
@@ -131,6 +131,12 @@ def test_an_empty_margin_is_untestable():
     assert association([[0, 0], [5, 9]]) is None and association([[0, 3], [0, 9]]) is None
     assert association([[4, 0], [5, 9]]).odds_ratio == float("inf")
     assert rarer_than(0, 0) is None and rarer_than(0, 5) == approx(1 / 32)
+
+
+def test_a_large_table_with_an_empty_cell_has_a_finite_interval():
+    found = association([[7099566, 0], [291281, 79119]])
+    assert found.odds_ratio == approx(7099566.5 * 79119.5 / (0.5 * 291281.5))
+    assert found.low < found.odds_ratio < found.high and "Haldane" in found.interval
 
 
 def test_proportions():

@@ -129,12 +129,25 @@ def test_a_corrupt_shard_is_named_and_redone_alone(basque, english):
     )
 
 
+def test_copies_are_not_counted_silently_and_new_files_redo_nothing():
+    for name in ("c/b.conllu", "c/.ipynb_checkpoints/b.conllu", "c/not-to-release/b.conllu"):
+        write(name, conllu("a/X/0/root"))
+    assert syntaxlab.index("c", "store").summary()["sentences"] == 1
+    before = shards("store")
+    write("c/a.conllu", conllu("b/X/0/root"))
+    syntaxlab.index("c", "store", workers=1)
+    assert before.items() < shards("store").items()
+    assert "named 2 times" in cli("count", "pattern {}", "c", "c/a.conllu").err
+
+
 def test_stores_are_guarded(basque, english):
     syntaxlab.index(basque, "store")
     whole = contents("store")
     with FileLock("store/.lock"):
         cli("index", basque, "--out", "store").refused("Another run")
     cli("index", english, "--out", "store").refused("--overwrite")
+    namesake = write(f"other/{basque.name}", english.read_bytes())
+    cli("index", namesake, "--out", "store").refused("--overwrite")
     cli("index", basque, "--out", "store", "--to", "sud").refused("--overwrite")
     cli("index", "store", "--out", "store").refused("also a source")
     cli("index", basque, "--out", write("mine/notes.txt", "").parent).refused("other files")

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import plain_models
 import pytest
 from conftest import GPT2, ROOT, cli, conllu, tiny_model, trees, write
 from pytest import approx
-from test_probes import naive_edges, small_treebank  # noqa: F401
+from test_probes import naive_edges
 
 import syntaxlab
 from syntaxlab.probes import trainers
@@ -19,6 +20,7 @@ from syntaxlab.trees.sentence import split_words
 
 SMALL = {
     "template.slots.subject": ["they", "she"],
+    "template.slots.object.classes.object_type.pronoun": ["him", "it"],
     "template.slots.embedded": ["annoy", "buy"],
     "template.slots.object.fillers": {"annoy": ["him", "the zookeeper"], "buy": ["it", "the car"]},
 }
@@ -69,7 +71,7 @@ def test_distances_and_the_filter_match_a_plain_computation(raising):
         for row in rows.itertuples():
             path = paths[row.pair]
             assert row.distance == approx(distances[path[0], path[-1]], rel=1e-3)
-            assert row.kept == all({a, b} in edges for a, b in zip(path, path[1:], strict=False))
+            assert row.kept == all({a, b} in edges for a, b in pairwise(path))
 
 
 def test_effects_can_be_refitted_from_the_saved_tables(raising):
@@ -92,7 +94,7 @@ def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raisin
         "all 924 ways",
         "left out in turn",
         "equivalent to zero",
-        "mean subwords",
+        "number of subwords",
         "Turning it off",
         "same gold distance",
     ):
@@ -111,7 +113,7 @@ def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raisin
 
 def test_a_new_model_trains_its_probes_and_runs_every_robustness_check(
     tiny_gpt2, small_treebank, monkeypatch
-):  # noqa: F811
+):
     monkeypatch.setattr(trainers, "_MIN_STEPS", 1)
     predicates = [{"text": text, "frequency": n} for n, text in enumerate(["calm", "kind", "fair"])]
     settings = {
@@ -231,7 +233,8 @@ def test_fofc(shared, tiny_gpt2, scratch_folder):
     assert penalties.loc["Russian", "p"].isna().all() and (penalties.loc["Basque", "n"] == 12).all()
     assert list(run.table("attribute_1")["tokens"]) == [1e8, 1e9, 1e9, 2e10]
     everything = syntaxlab.count(
-        "pattern { A [upos=AUX]; V [upos=VERB]; O [upos=NOUN]; A -[comp:aux]-> V; V -[comp:obj]-> O }",
+        "pattern { A [upos=AUX]; V [upos=VERB]; O [upos=NOUN]; A -[comp:aux]-> V; V"
+        " -[comp:obj]-> O }",
         "ud:Basque-BDT",
         to="sud",
     ).count
@@ -259,7 +262,13 @@ def test_a_corpus_that_breaks_the_prediction_says_so():
     rival = conllu("will/AUX/0/root books/NOUN/3/comp:obj read/VERB/1/comp:aux")
     path = write("a.conllu", violation * 20 + rival)
     run = syntaxlab.run_study(
-        "fofc", settings={"models": [], "languages": {"<X>": {"corpus": str(path)}}, "counts": {}}
+        "fofc",
+        settings={
+            "models": [],
+            "languages": {"<X>": {"corpus": str(path)}},
+            "counts": {},
+            "preferences": {},
+        },
     )
     assert "Against the prediction" in run.headlines[0] and "<X>" not in page(run)
 
@@ -268,7 +277,8 @@ def test_a_corpus_that_breaks_the_prediction_says_so():
 def test_a_factorial_design_tests_its_interaction(scratch_folder, model_count):
     models = [tiny_model(scratch_folder / f"m{n}", "gpt2", seed=n) for n in range(model_count)]
     rows = [
-        f"{noun},{length},{structure},Who {'did you say ' * (length == 'long')}{structure} the {noun} saw"
+        f"{noun},{length},{structure},Who {'did you say ' * (length == 'long')}{structure} the"
+        f" {noun} saw"
         for noun in ["cat", "dog", "cow", "hen", "fox", "pig"]
         for length in ("short", "long")
         for structure in ("that", "whether")
@@ -330,6 +340,7 @@ def test_items_from_one_sentence_are_not_independent():
         (["--set", "template.heads={subject='matrix'}"], ["does not make a tree"]),
         (["--set", "template.slots.embedded=['annoy']"], ["unknown embedded"]),
         (["--set", "distances.probe.treebank='missing.conllu'"], ["no corpus"]),
+        (["--set", "template.slots.object.classes.t={a=['hre'],b='rest'}"], ["Did you mean 'her'"]),
         (["--out", "file/run"], ["Cannot write to"]),
         (["--out", "earlier"], ["--overwrite"]),
     ],
@@ -353,7 +364,12 @@ def test_overwriting_replaces_only_the_runs_own_files(raising):
     syntaxlab.run_study(
         "fofc",
         "run",
-        {"models": [], "languages": {"X": {"corpus": str(corpus)}}, "counts": {}},
+        {
+            "models": [],
+            "languages": {"X": {"corpus": str(corpus)}},
+            "counts": {},
+            "preferences": {},
+        },
         overwrite=True,
     )
     assert (
@@ -378,3 +394,53 @@ def test_new_files_fit_the_schema_however_they_are_saved(name):
         jsonschema.validate(tomllib.loads(text) | {"modles": []}, schema)
     windows = write("w.toml", "\ufeff" + text.replace("\n", "\r\n").rstrip())
     assert read_study(windows).study == read_study("s.toml").study
+
+
+def test_a_typo_in_an_exclusion_is_in_the_report(shared):
+    settings = {"models": [], "only": ["Basque"], "structure.exclude.x": "P [upos=PUNC]; V << P"}
+    with pytest.warns(syntaxlab.SyntaxlabWarning, match="Basque: .* Did you mean 'PUNCT'"):
+        assert "upos=PUNC." in page(syntaxlab.run_study("fofc", settings=settings))
+    cli("run", "fofc", "--set", "counts.published.Basque.V-O-Aux=1").refused("needs exactly")
+
+
+def test_words_keep_their_vowel_signs():
+    assert split_words("लड़का किताबें पढ़ता।").words == ["लड़का", "किताबें", "पढ़ता", "।"]
+
+
+def test_a_confound_that_varies_in_one_condition_is_really_fitted():
+    from syntaxlab.studies.analyses.distances.design import Design
+    from syntaxlab.studies.analyses.distances.models import PairModel
+
+    study = read_study(
+        "object-control", {"template.slots.subject": ["I"], "distances.random": []}
+    ).study
+    design, rng = Design(study.template, study.distances), np.random.default_rng(0)
+    kept = design.measure(np.zeros((len(design.rows), 7, 7))).query("pair == 'obj-pred'")
+    kept["linear_distance"] += (kept["condition"] == "ecm") * rng.integers(3, size=len(kept))
+    noise = rng.normal(0, 0.1, len(kept))
+    model = PairModel(
+        design, kept.assign(distance=kept["linear_distance"] + noise, model="m", subwords=7)
+    )
+    assert model.effect.estimate == approx(1, abs=0.1)
+    assert model.with_covariate("linear_distance").term("condition")["estimate"] == approx(
+        0, abs=0.05
+    )
+
+
+def test_a_region_of_several_rows_is_summed(tiny_gpt2):
+    rows = [
+        f"{item},{condition},{region},{word}"
+        for item, noun in enumerate(["cats", "dogs"])
+        for condition, verb in (("Grammatical", "are"), ("Ungrammatical", "is"))
+        for region, word in (("start", noun), ("critical", verb), ("critical", "here"))
+    ]
+    write("items.csv", "\n".join(["item,condition,region,sentence", *rows]))
+    write("s.toml", "title = 't'\npreferences = {stimuli = ['items.csv'], region = 'critical'}")
+    for names in ({}, {"preferences.good": "Grammatical", "preferences.bad": "Ungrammatical"}):
+        items = syntaxlab.run_study("s.toml", settings={"models": [tiny_gpt2]} | names).table(
+            "items"
+        )
+        own = plain_models.token_logprobs(
+            tiny_gpt2, plain_models.encode(tiny_gpt2, "dogs is here")[0]
+        )
+        assert items["logprob_bad"][1] == approx(sum(own[1:]), abs=0.001)

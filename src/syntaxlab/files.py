@@ -37,6 +37,19 @@ def folder_bytes(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
+def visible_files(folder: Path) -> list[Path]:
+    """Hidden folders hold editors' and git's copies, and a UD repository has its sources too."""
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.is_file()
+        and not any(
+            part.startswith(".") or part == "not-to-release"
+            for part in file.relative_to(folder).parts
+        )
+    )
+
+
 def fingerprint(*parts: object) -> str:
     """A name for whatever these JSON-like parts determine."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

@@ -29,14 +29,11 @@ def read_sheet(path: Path, expected: Collection[str]) -> pd.DataFrame:
     rows = _excel_rows(path) if plain_suffix(path) == ".xlsx" else None
     if rows is None:
         text = read_text(path)
+        lines = [line[:10_000] for line in text.split("\n", 99)[:99] if line.strip()]
         separator = max(
             ",\t;|",
             key=lambda mark: max(
-                map(
-                    matches,
-                    islice(csv.reader(text.split("\n", 99), delimiter=mark), _HEADER_WITHIN),
-                ),
-                default=0,
+                (matches(next(csv.reader([line], delimiter=mark))) for line in lines), default=0
             ),
         )
         rows = _csv_rows(path, text, separator)
@@ -69,18 +66,19 @@ def _loose(name: str) -> str:
 
 
 def _csv_rows(path: Path, text: str, separator: str) -> dict[int, list[str]]:
-    def rows(quoting: int) -> dict[int, list[str]]:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, strict=True)  # type: ignore[arg-type]
-        try:
-            return dict((reader.line_num, row) for row in reader)  # noqa: C402
-        except csv.Error as error:
-            if separator == "\t" and quoting != csv.QUOTE_NONE:
-                return rows(csv.QUOTE_NONE)  # Plain TSV has no quoting: a quote is a character.
+    reader, rows = csv.reader(io.StringIO(text), delimiter=separator, strict=True), {}
+    try:
+        for row in reader:
+            rows[reader.line_num] = row
+        if separator != "\t" or not any("\t" in cell for row in rows.values() for cell in row):
+            return rows
+    except csv.Error as error:
+        if separator != "\t":
             raise InputError(
                 f"{path}, line {reader.line_num}: {error}. A quote inside a quoted cell is doubled."
             ) from None
-
-    return rows(csv.QUOTE_MINIMAL)
+    # Plain TSV has no quoting: a quote is a character.
+    return {number: line.split("\t") for number, line in enumerate(text.split("\n"), 1)}
 
 
 def _excel_rows(path: Path) -> dict[int, list[str]]:

@@ -68,7 +68,8 @@ def read_labels(paths: Sequence[Path]) -> pd.DataFrame:
 
 
 def corrected_count(labels: pd.DataFrame, count: int) -> dict[str, Any]:
-    """One cell's precision. A case is real if any reviewer says so, which never hides a counterexample."""
+    """One cell's precision. A case is real if any reviewer says so, which never hides a
+    counterexample."""
     is_real = (labels["label"] == REAL).groupby(labels["item"]).any()
     real, reviewed = int(is_real.sum()), len(is_real)
     low, high = exact_interval(real, reviewed)

@@ -114,6 +114,7 @@ def audit(
         source, language, out, order=order, size=size, seed=seed, allow_command=allow_command
     )
     say(
-        f"{drawn} sentences. Once they are labelled, name the labels' file in the study's counts.labels."
+        f"{drawn} sentences. Once they are labelled, name the labels' file in the study's"
+        " counts.labels."
     )
     print(out)

@@ -1,5 +1,6 @@
 """Making a store, in such a way that a killed run resumes and a half-made store is never used."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -26,11 +27,16 @@ from syntaxlab.trees.rows import anchors
 Job = tuple[str, Callable[[Path], Shard]]
 """A fingerprint of all that determines a shard, and a function that writes it under a stem."""
 _LOCK = ".lock"
-_SHARDS = "[0-9]*-*-*.parquet"
+_SHARDS = "*-*-*.parquet"
 
 
 def build_store(
-    folder: Path, settings: dict[str, Any], jobs: Iterable[Job], workers: Workers, overwrite: bool
+    folder: Path,
+    settings: dict[str, Any],
+    jobs: Iterable[Job],
+    workers: Workers,
+    overwrite: bool,
+    keep_unused: bool = False,
 ) -> Store:
     """`settings` lists the `sources`, and may set `max_sentences`."""
     folder = folder.absolute()
@@ -56,7 +62,7 @@ def build_store(
                 if sentences == limit:
                     break
         current = {shard.path for shard in shards}
-        stale = [path for path in folder.glob(_SHARDS) if path not in current]
+        stale = [path for path in folder.glob(_SHARDS) if path not in current and not keep_unused]
         _write_manifest(folder, settings, shards)
         for path in [*stale, *folder.glob(f".*{PARTIAL}")]:
             path.unlink(missing_ok=True)
@@ -73,19 +79,23 @@ def _tasks(
         return finished_shard(present[stem]) if stem in present else None
 
     history, begun = fingerprint(settings.get("max_sentences")), False
-    for number, (key, write) in enumerate(jobs):
+    copies = Counter[str]()
+    for key, write in jobs:
+        # A name says nothing of position, so that new input leaves finished shards as they are.
+        copies[key] += 1
+        stem = f"{key}-{copies[key]}"
         history = fingerprint(history, key)
-        cut_stems.append(folder / f"{number:07}-{history}")
+        cut_stems.append(folder / f"{history}-cut")
         if cut := finished(cut_stems[-1].name):
             yield cut
             return
-        if shard := finished(f"{number:07}-{key}"):
+        if shard := finished(stem):
             yield shard
             continue
         if not begun:
             _write_manifest(folder, settings, None)
             begun = True
-        yield partial(write, folder / f"{number:07}-{key}")
+        yield partial(write, folder / stem)
 
 
 def _write_manifest(folder: Path, settings: dict[str, Any], shards: list[Shard] | None) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from syntaxlab.errors import InputError
-from syntaxlab.files import cache_folder, composed, parse_json, plain_suffix, reading
+from syntaxlab.files import cache_folder, composed, parse_json, plain_suffix, reading, visible_files
 
 MC4_REVISION = "1ddc917116b730e1859edef32896ec5c16be51d0"
 MC4_URL = "https://huggingface.co/datasets/allenai/c4/resolve/{revision}/multilingual/{file}"
@@ -38,7 +38,7 @@ def text_sources(names: Iterable[str], max_shards: int | None) -> list[TextSourc
         if name.startswith("mc4:"):
             sources += _mc4(name)[:max_shards]
         elif path.is_dir():
-            files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
+            files = visible_files(path)
             sources += [TextSource(file.relative_to(path).as_posix(), file) for file in files]
             if not files:
                 raise InputError(f"Folder {path} is empty.")

@@ -51,7 +51,7 @@ def index(
     sources = resolve(corpora)
     if Path(out).resolve() in [Path(source).resolve() for source in sources]:
         raise InputError(f"{out} is also a source. Name another folder for the new store.")
-    settings = {"sources": [Path(source).name for source in sources], "to": to}
+    settings = {"sources": [str(Path(source).resolve()) for source in sources], "to": to}
     jobs = (
         (fingerprint(FORMAT, to, _identity(part)), partial(_index_part, part, to))
         for part in parts(sources, SHARD_BYTES)

@@ -17,7 +17,8 @@ from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, fingerprint
 from syntaxlab.trees.conllu import MAX_WORDS, Block, parse_block
 
-# Shards start small, so that a short text uses every core, and grow, so that a long one makes few files.
+# Shards start small, so that a short text uses every core, and grow, so that a long one makes
+# few files.
 _FIRST_SHARD_CHARACTERS = 40_000
 _LARGEST_SHARD_CHARACTERS = 2_000_000
 _SHARD_GROWTH = 1.05
@@ -44,21 +45,27 @@ def parse(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
+    keep_unused: bool = False,
 ) -> Store:
-    """Parse text with `stanza:LANGUAGE`, `udpipe:FILE` or `command:COMMAND`. A rerun resumes."""
+    """Parse text with `stanza:LANGUAGE`, `udpipe:FILE` or `command:COMMAND`. A rerun resumes.
+
+    `keep_unused` keeps the shards that earlier runs made and this one does not need.
+    """
     if not 1 <= max_words <= MAX_WORDS:
         raise InputError(f"The most words a sentence may have is from 1 to {MAX_WORDS}.")
     if any(limit is not None and limit < 1 for limit in (max_shards, max_sentences)):
         raise InputError("A limit on shards or sentences is 1 or more.")
     sources, made = text_sources(as_list(texts), max_shards), make_parser(parser)
     settings = {
-        "sources": [source.name for source in sources],
+        "sources": [source.url or str(source.path.resolve()) for source in sources],
         "parser": made.identify(),
         "max_words": max_words,
         "max_sentences": max_sentences,
     }
     jobs = _jobs(sources, made, str(settings["parser"]), max_words)
-    return build_store(Path(out), settings, jobs, Workers(workers, scheduler), overwrite)
+    return build_store(
+        Path(out), settings, jobs, Workers(workers, scheduler), overwrite, keep_unused
+    )
 
 
 def _jobs(

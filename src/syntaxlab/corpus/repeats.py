@@ -35,11 +35,9 @@ def repeated_sentences(sources: Sequence[Source], workers: Workers) -> Iterator[
             database.register("digests", digests)
             database.execute("INSERT INTO seen FROM digests")
             count += 1
-        database.execute(
-            """CREATE TEMP TABLE repeats AS SELECT part, sentence FROM seen
+        database.execute("""CREATE TEMP TABLE repeats AS SELECT part, sentence FROM seen
             QUALIFY row_number() OVER (PARTITION BY digest ORDER BY part, sentence) > 1
-            ORDER BY part"""
-        )
+            ORDER BY part""")
         for number in range(count):
             query = "SELECT sentence FROM repeats WHERE part = ?"
             yield database.sql(query, params=[number]).to_arrow_table()

@@ -1,6 +1,7 @@
 """What a CORPUS argument names, as parts that can be worked on separately."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -9,8 +10,15 @@ import pyarrow as pa
 
 from syntaxlab.corpus.store import MANIFEST, Shard, Store
 from syntaxlab.corpus.ud import treebank_files
-from syntaxlab.errors import InputError
-from syntaxlab.files import StrPath, checksum, fingerprint, plain_suffix, without_compression
+from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.files import (
+    StrPath,
+    checksum,
+    fingerprint,
+    plain_suffix,
+    visible_files,
+    without_compression,
+)
 from syntaxlab.trees.conllu import Block, parse_block, read_blocks
 from syntaxlab.trees.rows import COLUMNS, sentences
 from syntaxlab.trees.sentence import Sentence
@@ -34,6 +42,10 @@ def resolve(corpora: Corpora) -> list[Source]:
             raise InputError(
                 f"{plain} is there both plain and compressed, and would count twice. Remove one."
             )
+    for path, copies in Counter(Path(source).resolve() for source in sources).items():
+        if copies > 1:
+            message = f"{path} is named {copies} times, and counts each time."
+            warnings.warn(message, SyntaxlabWarning, stacklevel=3)
     return sources
 
 
@@ -44,8 +56,7 @@ def _resolve_one(name: str) -> Sequence[Source]:
     if (path / MANIFEST).is_file():
         return [Store.open(path)]
     if path.is_dir():
-        files = (file for file in path.rglob("[!.]*") if plain_suffix(file) in _SUFFIXES)
-        if found := sorted(filter(Path.is_file, files)):
+        if found := [file for file in visible_files(path) if plain_suffix(file) in _SUFFIXES]:
             return found
         raise InputError(f"Folder {path} is not a store, and holds no .conllu or .conllx files.")
     if not path.is_file():

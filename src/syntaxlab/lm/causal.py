@@ -101,7 +101,8 @@ class CausalScorer:
         return torch.tensor(spaced), torch.tensor([tokenizer.eos_token_id])
 
     def _boundaries(self, masses: np.ndarray, first_token: int) -> list[float]:
-        """Pimentel and Meister (2024): a word ends only when a new word or the text's end follows."""
+        """Pimentel and Meister (2024): a word ends only when a new word or the text's end
+        follows."""
         boundaries = np.logaddexp(masses[:, 0], masses[:, 1])
         if first_token not in self._boundary_ids[0]:  # The first word has no space before it.
             boundaries[0] = np.log1p(-np.exp(masses[0, 0]))

@@ -23,7 +23,7 @@ _FUSABLE = {
 
 
 def prefers_onednn(weight: Tensor) -> bool:
-    return (
+    return bool(
         weight.device.type == "cpu"
         and weight.dtype == torch.float32
         and torch.backends.mkldnn.is_available()
@@ -48,7 +48,9 @@ class _OneDnnLinear:
         if self.pack:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 1024)
             self.pack = False
-        then = ("gelu", [], self.gelu) if self.gelu else ("none", [], "")
+        then: tuple[str, list[float], str] = (
+            ("gelu", [], self.gelu) if self.gelu else ("none", [], "")
+        )
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, *then)
         return outputs
 

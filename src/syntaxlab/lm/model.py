@@ -37,7 +37,8 @@ class Scorer(Protocol):
 def load_model(
     name: StrPath, *, device: str | None = None, cache: bool = True, **settings: Any
 ) -> "Model":
-    """`settings` are those of a model in a study file: `revision`, `dtype`, `endpoint` and so on."""
+    """`settings` are those of a model in a study file: `revision`, `dtype`, `endpoint` and so
+    on."""
     return Model(ModelSettings.checked({"name": str(name)} | settings, "Model"), device, cache)
 
 
@@ -127,7 +128,10 @@ class Model:
                         bar.update()
                         yield item
         if unscored := len(distinct) - scored:
-            message = f"{unscored} texts are empty or too long for {self.settings.title}, and have no score."
+            message = (
+                f"{unscored} texts are empty or too long for {self.settings.title}, and have no"
+                " score."
+            )
             warnings.warn(message, SyntaxlabWarning, stacklevel=3)
 
     def _compute(self, texts: list[str], boundaries: bool) -> Iterator[tuple[str, TokenScores]]:

@@ -56,7 +56,7 @@ class _Tree:
 def _trees(sequences: Sequences) -> Iterator[_Tree]:
     tree = _Tree()
     path: list[int] = []
-    for index in sorted(range(len(sequences)), key=sequences.__getitem__):
+    for index in sorted(range(len(sequences)), key=lambda index: list(sequences[index])):
         sequence, shared = sequences[index], 0
         for node, token in zip(path, sequence, strict=False):
             if tree.tokens[node] != token:

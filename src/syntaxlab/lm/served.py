@@ -40,7 +40,7 @@ def _key_for(endpoint: str) -> str | None:
     return key if key and named and check_endpoint(named) == endpoint else None
 
 
-def _retry_after(error: Exception) -> bool | float:
+def _retry_after(error: BaseException) -> bool | float:
     """Whether to try again, or how many seconds the server asks us to wait first."""
     if not isinstance(error, httpx.HTTPStatusError):
         return isinstance(error, httpx.TransportError) and not isinstance(

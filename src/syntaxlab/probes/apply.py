@@ -109,7 +109,8 @@ def distance_drawing(words: list[str], parents: Array, distances: Array) -> Draw
 def predict_distances(
     checkpoint: Checkpoint, probes: Sequence[Probe], passages: Sequence[Passage], device: str | None
 ) -> Predicted:
-    """Squared distances between all words, from one pass of the model. They are kept in the cache."""
+    """Squared distances between all words, from one pass of the model. They are kept in the
+    cache."""
     width, reader = max(len(passage.spans) for passage in passages), None
     distances = np.full((len(probes), len(passages), width, width), np.nan, np.float32)
     subwords = np.zeros(len(passages), int)

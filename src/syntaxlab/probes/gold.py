@@ -36,7 +36,7 @@ def tree_geometry(heads: Array) -> tuple[Array, Array]:
     count, length = heads.shape
     lineage = np.zeros((count, length, length + 1), np.float32)
     sentence, word = np.indices(heads.shape)
-    above = word
+    above: Array = word
     while (above >= 0).any():
         lineage[sentence, word, above] = 1
         above = np.where(above >= 0, heads[sentence, above], -1)
@@ -53,7 +53,8 @@ def uses_ptb_tags(sentences: Sequence[Sentence]) -> bool:
 
 
 def control_heads(sentence: Sentence, scored: Sequence[bool], seed: int) -> list[int]:
-    """Each word type attaches, at random but always alike, to nothing, the first word or the last."""
+    """Each word type attaches, at random but always alike, to nothing, the first word or the
+    last."""
     content = [index for index, keep in enumerate(scored) if keep] or [0]
     choices = (-1, content[0], content[-1])
     heads = [choices[zlib.crc32(f"{seed} {word.form}".encode()) % 3] for word in sentence.words]

@@ -143,8 +143,8 @@ def train_recipe(
         gold = torch.zeros(len(batch), *[max(lengths)] * (batch[0].gold.dim() - 1))
         weights = torch.zeros_like(gold)
         for row, sentence in enumerate(batch):
-            place = (row, *map(slice, sentence.gold.shape[1:]))
-            gold[place], weights[place] = sentence.gold[0], 1 / sentence.gold.numel()
+            place = tuple(slice(size) for size in sentence.gold.shape[1:])
+            gold[row][place], weights[row][place] = sentence.gold[0], 1 / sentence.gold.numel()
         errors = depth_errors if kind == "depth" else distance_errors
         return (errors(vectors, gold.to(device)) * weights.to(device)).sum() / len(batch)
 

@@ -1,10 +1,10 @@
-"""Warnings about labels and features that a corpus never has, which would silently match nothing."""
+"""Warnings about labels and features that a corpus never has, which would silently match
+nothing."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from syntaxlab.errors import SyntaxlabWarning, suggest
+from syntaxlab.errors import suggest
 from syntaxlab.query.engine import Work, opened
 from syntaxlab.query.syntax import (
     EDGE_FIELDS,
@@ -29,9 +29,9 @@ Kind = tuple[str, str]
 """What a term is: ("edge", "label"), ("node", "Case"), or ("name", one of the two above)."""
 
 
-def warn_of_absences(
+def absent_terms(
     request: Request, keys: Sequence[Key], works: Iterable[Work], enhanced: bool
-) -> None:
+) -> list[str]:
     """Reads only as much of the corpus as it takes to meet every term."""
     missing, seen = _terms(request, keys), defaultdict[Kind, set[str]](set)
     for work in works if missing else ():
@@ -45,11 +45,13 @@ def warn_of_absences(
                 seen[kind].update(value for (value,) in values if value)
         missing = {kind: rest for kind in missing if (rest := missing[kind] - seen[kind])}
         if not missing:
-            return
-    for kind, terms in missing.items():
-        if kind[0] != "node" or kind[1] not in missing.get(("name", _FEATURE), ()):
-            for term in sorted(terms):
-                warnings.warn(_message(kind, term, seen[kind]), SyntaxlabWarning, stacklevel=3)
+            break
+    return [
+        _message(kind, term, seen[kind])
+        for kind, terms in missing.items()
+        if kind[0] != "node" or kind[1] not in missing.get(("name", _FEATURE), ())
+        for term in sorted(terms)
+    ]
 
 
 def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[str]]:

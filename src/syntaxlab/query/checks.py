@@ -88,6 +88,12 @@ class _Scope:
             seen.add(name)
         for clause in self.block.clauses:
             if isinstance(clause, Edge):
+                for test in clause.tests:
+                    if isinstance(test.left, Field) and test.left.name in EDGE_FIELDS[5:]:
+                        raise Fault(
+                            test.left.name,
+                            f"name the edge, and test e.{test.left.name} in a clause of its own.",
+                        )
                 self.check_nodes([end for end in (clause.source, clause.target) if end])
             elif isinstance(clause, Relation):
                 self._check_relation(clause)
@@ -119,6 +125,13 @@ class _Scope:
             self.check_value(test.right)
         if test.sign in ("<<", ">>", "><"):
             raise Fault(test.sign, f"{test.sign} compares nodes or edges, not values.")
+        is_offset = (
+            isinstance(test.left, Field)
+            and test.left.owner not in (META, *self.nodes)
+            and test.left.name not in EDGE_FIELDS[:5]
+        )
+        if is_offset and isinstance(test.right, re.Pattern):
+            raise Fault(test.sign, "a regular expression cannot test this value.")
         is_numeric = test.sign in ("<", "<=", ">", ">=") or isinstance(test.left, Measure)
         if is_numeric and not isinstance(test.right, Field):
             values = test.right if isinstance(test.right, tuple) else ()

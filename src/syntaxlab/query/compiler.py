@@ -43,7 +43,8 @@ class RegexTable(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    """`matches` has a row for each match: `sentence`, then `node0`…, then `value0`… for the keys."""
+    """`matches` has a row for each match: `sentence`, then `node0`…, then `value0`… for the
+    keys."""
 
     preamble: str
     matches: str
@@ -110,7 +111,8 @@ class _Compiler:
         scope = _Scope(outer.nodes | new, dict(outer.edges), outer.sentence)
         links = [] if self.sql.enhanced else [{edge.source, edge.target} for edge in block.edges]
         tables = [
-            f"{self.sql.relation('linked' if any(name in link for link in links) else 'nodes')} {alias}"
+            f"{self.sql.relation('linked' if any(name in link for link in links) else 'nodes')}"
+            f" {alias}"
             for name, alias in new.items()
         ]
         conditions = []
@@ -197,7 +199,9 @@ class _Compiler:
         return {
             "<<": f"({c} <= {a} AND {b} <= {d})",
             "<>": f"({b} <= {c} OR {d} <= {a})",
-            "><": f"({a} < {c} AND {c} < {b} AND {b} < {d} OR {c} < {a} AND {a} < {d} AND {d} < {b})",
+            "><": (
+                f"({a} < {c} AND {c} < {b} AND {b} < {d} OR {c} < {a} AND {a} < {d} AND {d} < {b})"
+            ),
         }[relation.sign]
 
     def _test(self, test: Test, scope: _Scope) -> str:
@@ -280,7 +284,10 @@ class _Compiler:
                     ELSE '__multi__' END FROM ({links}) WHERE source = {scope.nodes[source]}.key
                     AND target = {scope.nodes[target]}.key)"""
         values = key.fields if isinstance(key, FieldKey) else [key]
-        return f"coalesce({', '.join(f'{self._value(v, scope)}::TEXT' for v in values)}, '{UNDEFINED}')"
+        return (
+            f"coalesce({', '.join(f'{self._value(v, scope)}::TEXT' for v in values)},"
+            f" '{UNDEFINED}')"
+        )
 
 
 def _offset(function: str, source: str, target: str) -> str:
@@ -305,7 +312,7 @@ def _unattached(block: Block, outer: list[str], new: list[str]) -> list[str]:
         {c.left, c.right} for c in block.clauses if isinstance(c, Relation) and c.sign == "->>"
     ]
     reached: set[str | None] = set(outer)
-    loose = []
+    loose: list[str] = []
     while True:
         while growing := [link for link in links if link & reached and link - reached]:
             reached.update(*growing)

@@ -1,5 +1,6 @@
 """Counting and finding a request's matches in corpora."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from syntaxlab.corpus.indexing import check_target
 from syntaxlab.corpus.sources import Corpora, Source, parts, resolve
 from syntaxlab.corpus.store import Store
 from syntaxlab.corpus.workers import Workers
+from syntaxlab.errors import SyntaxlabWarning
 from syntaxlab.files import StrPath
 from syntaxlab.progress import progress
-from syntaxlab.query.advice import warn_of_absences
+from syntaxlab.query.advice import absent_terms
 from syntaxlab.query.compiler import Query, compile_request
 from syntaxlab.query.engine import Found, Work, count_part, find_in_part
 from syntaxlab.query.parse import parse_key, read_request
@@ -85,9 +87,13 @@ class Searcher:
             self._repeats = list(repeated_sentences(self.sources, self.workers))
         self.repeats = None if self._repeats is None else sum(map(len, self._repeats))
 
-    def advise(self, request: Request, keys: Sequence[Key] = ()) -> None:
+    def absences(self, request: Request, keys: Sequence[Key] = ()) -> list[str]:
         works = (Work(part, self.to) for part in parts(self.sources, _ADVICE_BYTES))
-        warn_of_absences(request, keys, works, self.enhanced)
+        return absent_terms(request, keys, works, self.enhanced)
+
+    def advise(self, request: Request, keys: Sequence[Key] = ()) -> None:
+        for message in self.absences(request, keys):
+            warnings.warn(message, SyntaxlabWarning, stacklevel=3)
 
     def count(self, request: Request, keys: Sequence[Key] = ()) -> Counter[tuple[str, ...]]:
         total = Counter[tuple[str, ...]]()
@@ -104,7 +110,8 @@ class Searcher:
         stores = [source for source in self.sources if isinstance(source, Store)]
         total = sum(len(s.shards) for s in stores) if len(stores) == len(self.sources) else None
         with interruptible(), progress("Matching", total, "shards") as bar:
-            for result in self.workers.run(tasks, threads=self.to is None):
+            results: Iterator[Result] = self.workers.run(tasks, threads=self.to is None)
+            for result in results:
                 bar.update()
                 yield result
 

@@ -44,7 +44,8 @@ def read_request(request: StrPath) -> Request:
         return parse_request(request)
     if not Path(request).is_file():
         raise InputError(
-            f"{str(request)[:80]!r} is neither a file nor a request like: pattern {{ X -[obj]-> Y }}"
+            f"{str(request)[:80]!r} is neither a file nor a request like: pattern {{ X -[obj]->"
+            " Y }"
         )
     return parse_request(read_text(Path(request)), str(request))
 

@@ -68,7 +68,8 @@ ENHANCED = BASIC | {
         FROM (SELECT DISTINCT sentence, key, unnest(string_split(deps, '|')) AS dependency
             FROM rows WHERE deps <> '_') listed
         LEFT JOIN rows head ON head.sentence = listed.sentence
-            AND coalesce(head.id, head.word::TEXT) = regexp_extract(dependency, {_DEPENDENCY}, 1)""",
+            AND coalesce(head.id, head.word::TEXT)
+                = regexp_extract(dependency, {_DEPENDENCY}, 1)""",
         ("head_key", "deprel", "deps", "id", "word"),
     ),
     # Enhanced graphs may have cycles, and UNION is what ends them.

@@ -63,7 +63,8 @@ class Values:
             case "__id__":
                 return f"coalesce({self.column(node, 'id')}, {node}.word::TEXT)"
             case "textform":
-                written = f"""(SELECT if(first = {node}.word, form, '_') FROM {self.relation("ranges")} r
+                written = f"""(SELECT if(first = {node}.word, form, '_')
+                    FROM {self.relation("ranges")} r
                     WHERE r.sentence = {node}.sentence AND {node}.word BETWEEN first AND last)"""
                 return self._word_form(node, f"coalesce({written}, {node}.form)", "'_'")
             case "wordform":
@@ -94,7 +95,10 @@ class Values:
         return f"nullif(regexp_extract({bare}, '{_LABEL_PARTS[name]}', 1), '')"
 
     def metadata(self, anchor: str, name: str) -> str:
-        values = f"regexp_extract_all({self.column(anchor, 'comments')}, {self.text(meta_pattern(name))}, 1)"
+        values = (
+            f"regexp_extract_all({self.column(anchor, 'comments')},"
+            f" {self.text(meta_pattern(name))}, 1)"
+        )
         return f"nfc_normalize({values}[-1])"
 
     def shape(self, sentence: str, name: str) -> str:

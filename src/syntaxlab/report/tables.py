@@ -10,7 +10,10 @@ def formatted(block: dict[str, Any]) -> dict[str, Any]:
     columns, rows = block["columns"], block["rows"]
     return {
         "headers": [name.replace("_", " ") for name in columns],
-        "numeric": [any(type(row[n]) in (int, float) for row in rows) for n in range(len(columns))],
+        "numeric": [
+            any(type(row[n]) in (int, float) or row[n] == "inf" for row in rows)
+            for n in range(len(columns))
+        ],
         "cells": [list(map(cell, columns, row)) for row in rows],
     }
 

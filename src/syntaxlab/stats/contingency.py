@@ -34,9 +34,22 @@ def association(table: Sequence[Sequence[int]]) -> Association | None:
         return None
     plain, yates = (stats.chi2_contingency(counts, correction=c) for c in (False, True))
     sparse = bool(plain.expected_freq.min() < _SPARSE_BELOW)
-    exact = counts.sum() <= _EXACT_UP_TO or counts.min() == 0
-    ratio = stats.contingency.odds_ratio(counts, kind="conditional" if exact else "sample")
-    low, high = ratio.confidence_interval()
+    if counts.sum() <= _EXACT_UP_TO:
+        exact = stats.contingency.odds_ratio(counts)
+        ratio, (low, high), method = (
+            exact.statistic,
+            exact.confidence_interval(),
+            "exact conditional",
+        )
+    else:
+        cells = counts + (0 if counts.all() else 0.5)
+        ratio = cells[0, 0] / cells[0, 1] * cells[1, 1] / cells[1, 0]
+        reach = np.exp(stats.norm.ppf(0.975) * np.sqrt((1 / cells).sum()))
+        low, high, method = (
+            ratio / reach,
+            ratio * reach,
+            "Woolf" if counts.all() else "Haldane-Woolf",
+        )
     return Association(
         plain.expected_freq.tolist(),
         float(plain.statistic),
@@ -45,10 +58,10 @@ def association(table: Sequence[Sequence[int]]) -> Association | None:
         float(yates.pvalue),
         sparse,
         float(stats.fisher_exact(counts).pvalue) if sparse else None,
-        float(ratio.statistic),
+        float(ratio),
         float(low),
         float(high),
-        "exact conditional" if exact else "Woolf",
+        method,
     )
 
 

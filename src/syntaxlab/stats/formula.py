@@ -71,14 +71,23 @@ def parse_formula(text: str) -> Formula:
 
 
 def _terms(text: str) -> Terms:
+    # formulaic reprints a call as Python, in which ^ binds loosely and would lose its brackets.
+    python = text.replace("^", "**")
     try:
-        terms = [[factor.expr for factor in term.factors] for term in formulaic.Formula(text)]
+        terms = [[factor.expr for factor in term.factors] for term in formulaic.Formula(python)]
     except (formulaic.errors.FormulaicError, SyntaxError, AttributeError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {text.strip()!r} in the formula: {cause}") from None
     # R spells an interaction in the order in which its variables first appear.
-    written = [f.expr for t in formulaic.Formula(text, _ordering="none") for f in t.factors]
-    products = [tuple(sorted(term, key=written.index)) for term in terms if term != ["1"]]
+    written = [f.expr for t in formulaic.Formula(python, _ordering="none") for f in t.factors]
+    products = [
+        tuple(
+            name.replace(" ** ", "^").replace(" / ", "/")
+            for name in sorted(term, key=written.index)
+        )
+        for term in terms
+        if term != ["1"]
+    ]
     return Terms(["1"] in terms, products)
 
 

@@ -52,7 +52,10 @@ class MixedFit:
         raise InputError(f"{self.formula} cannot estimate {name}: other terms determine it.")
 
     def __str__(self) -> str:
-        title = f"{self.formula}\n{self.method} criterion {self.criterion:.3f}, {self.observations} rows"
+        title = (
+            f"{self.formula}\n{self.method} criterion {self.criterion:.3f}, {self.observations}"
+            " rows"
+        )
         return "\n".join([title, self.table.to_string(index=False), *self.notes])
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:

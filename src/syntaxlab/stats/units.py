@@ -52,7 +52,8 @@ def _sides(means: pd.DataFrame) -> tuple[Any, Any]:
 
 
 def difference(means: pd.DataFrame) -> Estimate:
-    """Second column minus first. `means` has a row for each unit, and NaN where it lacks a condition."""
+    """Second column minus first. `means` has a row for each unit, and NaN where it lacks a
+    condition."""
     first, second = _sides(means)
     if _is_paired(means):
         return mean_estimate(second - first)
@@ -63,7 +64,8 @@ def difference(means: pd.DataFrame) -> Estimate:
 
 
 def permutation_test(means: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """Two-sided, over every way of assigning units to conditions (or a random 20,000 of very many)."""
+    """Two-sided, over every way of assigning units to conditions (or a random 20,000 of very
+    many)."""
     first, second = _sides(means)
     rng = np.random.default_rng(seed)
     if _is_paired(means):

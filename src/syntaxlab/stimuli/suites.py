@@ -45,6 +45,12 @@ class Suite:
     files: list[Path] = field(default_factory=list)
 
 
+def is_condition(conditions: pd.Series, name: str) -> pd.Series:
+    """`good` and `bad` also stand for their usual synonyms, in any letter case."""
+    is_named = conditions == name
+    return is_named | (conditions.str.lower().map(_CONDITIONS) == name)
+
+
 def _lines(path: Path) -> list[tuple[int, str]]:
     lines = enumerate(read_text(path).split("\n"), 1)
     return [(number, line.strip()) for number, line in lines if line.strip()]
@@ -152,7 +158,6 @@ def _from_long(table: pd.DataFrame, path: Path) -> Suite:
     for column in ("item", "condition"):
         if (blank := table[column] == "").any():
             raise InputError(f"{path}, line {blank.idxmax()}: the {column} is blank. Fill it in.")
-    table["condition"] = table["condition"].str.lower().map(_CONDITIONS).fillna(table["condition"])
     if "region" not in table:
         return Suite(table)
     groups = table.groupby([*ITEM, "condition"], sort=False)
@@ -180,7 +185,8 @@ def _clams(path: Path) -> pd.DataFrame:
             pairs.append([sentence, ""])
         elif label.lower() != "false" or not pairs:
             raise InputError(
-                f"{path}, line {number}: expected True or False, a tab and a sentence, with True first."
+                f"{path}, line {number}: expected True or False, a tab and a sentence, with True"
+                " first."
             )
         elif pairs[-1][1]:
             pairs.append([pairs[-1][0], sentence])
@@ -239,6 +245,12 @@ def template_suite(template: Template, stimuli: Stimuli, factors: Sequence[str])
         raise InputError(
             f"Template: {first.iloc[0]!r} and {first.iloc[1]!r} are the same item in the same "
             "condition. Give fillers that belong together an attribute, such as `lemma`."
+        )
+    if not table.duplicated("item").any():
+        raise InputError(
+            "Template: no two sentences form an item, since each differs in one of"
+            f" {', '.join(identity)}. An attribute of the fillers that are compared must be the"
+            " same for those that belong together."
         )
     keys = zip(table["paradigm"], table["item"], table["condition"], strict=True)
     regions = [

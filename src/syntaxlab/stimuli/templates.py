@@ -31,8 +31,10 @@ Filler = str | dict[str, str | float]
 
 class Slot(Schema):
     fillers: list[Filler] | dict[str, list[Filler]] = Field(
-        description="Text, or tables of `text`, an optional `head` word and any attributes. "
-        "With `depends_on`, a list for each value of that."
+        description=(
+            "Text, or tables of `text`, an optional `head` word and any attributes. "
+            "With `depends_on`, a list for each value of that."
+        )
     )
     depends_on: str | None = Field(None, description="An earlier slot, or an attribute of one.")
     classes: dict[str, dict[str, list[str] | Literal["rest"]]] = Field(
@@ -43,13 +45,26 @@ class Slot(Schema):
     def _check(self) -> Self:
         if isinstance(self.fillers, dict) != (self.depends_on is not None):
             raise ValueError("`fillers` is a table when the slot has `depends_on`, else a list.")
+        lists = self.fillers.values() if isinstance(self.fillers, dict) else [self.fillers]
+        known = {f if isinstance(f, str) else str(f.get("text")) for fs in lists for f in fs}
+        for classes in self.classes.values():
+            listed = [t for texts in classes.values() if texts != "rest" for t in set(texts)]
+            for text in listed:
+                if text not in known:
+                    raise ValueError(
+                        f"`classes` lists {text!r}, which is no filler. {suggest(text, known)}"
+                    )
+                if listed.count(text) > 1:
+                    raise ValueError(f"`classes` lists {text!r} twice.")
         return self
 
 
 class Template(Schema):
     sentence: str | list[dict[str, str | float | dict[str, str]]] = Field(
-        description="Text with {slots}; or several such frames, as tables of `text`, attributes "
-        "and any `heads` of their own."
+        description=(
+            "Text with {slots}; or several such frames, as tables of `text`, attributes "
+            "and any `heads` of their own."
+        )
     )
     slots: dict[str, Slot]
     heads: dict[str, str] = Field(
@@ -86,7 +101,7 @@ class Stimuli:
 def _filler_rows(name: str, fillers: list[Any], slot: Slot | None = None) -> list[dict[str, Any]]:
     rows = []
     for filler in fillers:
-        row = {"text": filler} if isinstance(filler, str) else dict(filler)
+        row: dict[str, Any] = {"text": filler} if isinstance(filler, str) else dict(filler)
         if not isinstance(row.get("text"), str):
             raise InputError(f"Template: {filler!r} in {name} needs a `text`.")
         text = " ".join(row.pop("text").split())
@@ -199,7 +214,7 @@ def _fill(template: Template, frame: str, own_heads: Any, *values: str) -> Fille
     fillers = dict(
         zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True)
     )
-    text, spans, words, heads, regions = "", [], {}, [], {}
+    text, spans, words, heads, regions = "", list[Span](), {}, [], {}
     space = False
     for name, is_slot, spaced in _pieces(frame):
         phrase, head = _phrase(*fillers[name]) if is_slot else _phrase(name, "")

@@ -26,7 +26,8 @@ def draw_sample(
     seed: int = 0,
     allow_command: bool = False,
 ) -> int:
-    """Write a review page (.html) or sheet (.xlsx, .csv) for one cell, by default the predicted gap.
+    """Write a review page (.html) or sheet (.xlsx, .csv) for one cell, by default the predicted
+    gap.
 
     `source` is a run's folder or a study. Returns the number of sentences drawn.
     """

@@ -34,7 +34,8 @@ def cached_fit(
 def prune(
     fixed: str, kept: RandomEffects, optional: RandomEffects, table: pd.DataFrame, above: float
 ) -> tuple[dict[str, str], list[dict[str, object]]]:
-    """Drop each optional slope, and then each intercept left bare, if the likelihood ratio's p is `above`."""
+    """Drop each optional slope, and then each intercept left bare, if the likelihood ratio's p
+    is `above`."""
     random, steps = {**kept, **optional}, list[dict[str, object]]()
     for effect in ("slope", "intercept"):
         for group in optional:

@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 from syntaxlab.corpus.documents import text_sources
 from syntaxlab.corpus.indexing import index
 from syntaxlab.corpus.parsing import parse
 from syntaxlab.corpus.sources import identify, resolve
 from syntaxlab.corpus.store import Store
-from syntaxlab.errors import InputError, suggest
+from syntaxlab.errors import InputError, SyntaxlabWarning, suggest
 from syntaxlab.files import cache_folder, fingerprint
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_clauses, parse_key, parse_request
@@ -103,7 +104,14 @@ class LanguageCorpus:
             corpus = [
                 str(
                     parse(
-                        corpus, parser, out, max_words=longest, overwrite=True, **limits, **shared
+                        corpus,
+                        parser,
+                        out,
+                        max_words=longest,
+                        overwrite=True,
+                        keep_unused=True,
+                        **limits,
+                        **shared,
                     ).folder
                 )
             ]
@@ -128,16 +136,31 @@ class LanguageCorpus:
             "sentences": sum(summary["sentences"] for summary in summaries),
             "words": sum(summary["words"] for summary in summaries),
             "repeats": self.searcher.repeats,
+            "warnings": self.warnings,
             "dropped": dict(sum((Counter(s["dropped"]) for s in summaries), Counter())),
             "sources": [identify(source) for source in sources],
         }
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Labels and features in any of the study's clauses that the corpus never has."""
+        request, travels = self.request(), self.structure.travels | self.settings.travels
+        others = [*travels.values(), self.structure.stays_first, *self.settings.loosen.values()]
+        blocks = [
+            block for clauses in others for block in self.clauses(clauses, request, "clauses")
+        ]
+        messages = [
+            f"{self.name}: {message}" for message in self.searcher.absences(request, blocks)
+        ]
+        for message in messages:
+            warn(message, SyntaxlabWarning, stacklevel=1)
+        return messages
 
     def tally(self, loosened: bool = False) -> Tally:
         base = self._base(loosened)
         exclusions, (_, lower, complement) = self._exclusions(base), self.structure.nodes
         order = parse_key("#".join(self.structure.nodes), base)
         adjacent = parse_key(f"{{length({lower},{complement}) = 1}}", base)
-        self.searcher.advise(base)
         cells = self.searcher.count(base, [order, adjacent, *(block for _, block in exclusions)])
         tally = Tally()
         for (sequence, beside, *verdicts), number in cells.items():

@@ -16,7 +16,7 @@ from syntaxlab.runs.record import Findings
 from syntaxlab.stats.proportions import exact_interval
 from syntaxlab.stats.units import mean_estimate
 from syntaxlab.stimuli.predictions import TIE
-from syntaxlab.stimuli.suites import BAD, GOOD, ITEM, Suite, read_suite
+from syntaxlab.stimuli.suites import BAD, GOOD, ITEM, Suite, is_condition, read_suite
 
 _SHOWN_PANELS = 12
 _OUTCOMES = ("correct", "wrong", "tie")
@@ -98,7 +98,7 @@ def check_comparison(suite: Suite, good: str, bad: str) -> None:
     """Every paradigm must have predictions, or else both conditions."""
     for paradigm, conditions in suite.table.groupby("paradigm")["condition"].unique().items():
         for name in (good, bad) if paradigm not in suite.predictions else ():
-            if name not in list(conditions):
+            if not is_condition(pd.Series(conditions), name).any():
                 raise InputError(
                     f"{paradigm} has no condition {name!r}. Name the two to compare as `good` and "
                     f"`bad`. {suggest(name, conditions)}"
@@ -126,11 +126,10 @@ def score_suite(
     )
     keys = [*ITEM, "condition"]
     regions = _region_scores(suite, model)
-    if region:
-        scores = table[keys].merge(regions[regions["region"] == region], how="left", on=keys)
-    elif len(suite.regions) == len(table):
-        sums = regions.groupby(keys, as_index=False)[["logprob", "tokens"]].sum(min_count=1)
-        scores = table[keys].merge(sums, how="left", on=keys)
+    if region or len(suite.regions) == len(table):
+        chosen = regions[regions["region"] == region] if region else regions
+        sums = chosen.groupby(keys, as_index=False)[["logprob", "tokens"]].sum(min_count=1)
+        scores = table[keys].merge(sums, how="left", on=keys, validate="1:1")
     else:
         scores = model.score(table["sentence"].fillna(""))
     sentences = table.assign(
@@ -157,7 +156,7 @@ def _region_scores(suite: Suite, model: Model) -> pd.DataFrame:
 def _compare(sentences: pd.DataFrame, good: str, bad: str) -> pd.DataFrame:
     measured = ["sentence", "logprob", "tokens"]
     sides = {
-        name: sentences[sentences["condition"] == c].set_index(ITEM)
+        name: sentences[is_condition(sentences["condition"], c)].set_index(ITEM)
         for name, c in ((GOOD, good), (BAD, bad))
     }
     first = sentences.drop_duplicates(ITEM).set_index(ITEM).drop(columns=["condition", *measured])
@@ -212,9 +211,9 @@ def _evaluate(suite: Suite, regions: pd.DataFrame, mean: bool) -> pd.DataFrame:
 
 def plot_regions(findings: Findings, regions: pd.DataFrame) -> None:
     titles = regions["paradigm"] + (", " + regions["model"] if "model" in regions else "")
-    groups = (
-        regions.assign(panel=titles).dropna().groupby(["panel", "condition", "region"], sort=False)
-    )
+    keys = ["panel", "condition", "region"]
+    by_item = regions.assign(panel=titles).dropna().groupby([*keys, "item"], sort=False)
+    groups = by_item[["surprisal"]].sum().groupby(keys, sort=False)
     means = pd.DataFrame(
         {"panel": panel, "condition": condition, "region": region}
         | mean_estimate(values.to_numpy()).row()

@@ -50,7 +50,8 @@ def _analyses(context: Context) -> list[Analysis]:
 
 
 def check_study(study: StrPath, settings: Mapping[str, Any] | None = None) -> str:
-    """Validate a study, and describe its stimuli and its size. No weights are loaded, nothing is parsed."""
+    """Validate a study, and describe its stimuli and its size. No weights are loaded, nothing
+    is parsed."""
     context = Context(read_study(study, settings), allow_command=True)
     lines = [line for analysis in _analyses(context) for line in analysis.preview()]
     for model in context.models:
@@ -86,7 +87,8 @@ def run_study(
     allow_command: bool = False,
     overwrite: bool = False,
 ) -> Run:
-    """Run a built-in study or a file. `settings` override its keys, as in {"distances.filter": False}."""
+    """Run a built-in study or a file. `settings` override its keys, as in {"distances.filter":
+    False}."""
     context = Context(
         read_study(study, settings), device, Workers(workers, scheduler), allow_command
     )
@@ -96,6 +98,8 @@ def run_study(
             Model(model)  # An unknown model fails here, before any long work.
         for analysis in analyses:
             analysis.run(findings)
+        for corpus in findings.provenance.get("corpora", {}).values():
+            findings.headlines += [f"Warning. {message}" for message in corpus["warnings"]]
         packages = {name: version(name) for name in _PACKAGES} | {
             "python": platform.python_version()
         }

@@ -77,6 +77,10 @@ class Distances(Schema):
         for name, pair in self.pairs.items():
             if pair.longer not in (None, *self.levels):
                 raise ValueError(f"pair {name}: `longer` must be one of the levels {self.levels}.")
+        for name in {effect.pair for effect in self.published} - self.pairs.keys():
+            raise ValueError(
+                f"`published` names an unknown pair {name!r}. {suggest(name, self.pairs)}"
+            )
         return self
 
 
@@ -220,6 +224,11 @@ class Study(Schema):
         for name in self.only + (self.counts.skip if self.counts else []):
             if name not in self.languages:
                 raise ValueError(f"there is no language {name!r}. {suggest(name, self.languages)}")
+        for name, cells in self.counts.published.items() if self.counts else ():
+            if self.structure and cells.keys() != self.structure.cells.keys():
+                raise ValueError(
+                    f"counts.published.{name} needs exactly {', '.join(self.structure.cells)}."
+                )
         titles = [model.title for model in self.models]
         if twice := [title for title in titles if titles.count(title) > 1]:
             raise ValueError(f"two models are called {twice[0]!r}. Give each a `label`.")

@@ -64,7 +64,7 @@ class _Parsed:
         self._number_words()
         self._link_heads()
 
-    def _fail(self, line: int, cause: str) -> NoReturn:
+    def _fail(self, line: int | np.integer[Any], cause: str) -> NoReturn:
         raise InputError(f"{self.block.source}, line {self.block.first_line + line}: {cause}")
 
     def _require(self, good: Array, cause: str, among: Array | None = None) -> None:

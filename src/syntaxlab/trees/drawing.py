@@ -78,11 +78,11 @@ class Drawing:
                     strokes[row][across] |= left | right
         labels = {word: label for _, word, label in self.arcs}
         longest, lines = max(map(len, self.words)), []
-        for row, word in enumerate(self.words):
+        for row, form in enumerate(self.words):
             art = "".join(" │││─┘┐┤─└┌├─┴┬┼"[stroke] for stroke in strokes[row])
             art = art[:-1] + ">" if self.directed and row in labels else art
             note = self.notes[row] if self.notes else ""
-            lines.append(f"{art} {word:<{longest}}  {labels.get(row, '')} {note}".rstrip())
+            lines.append(f"{art} {form:<{longest}}  {labels.get(row, '')} {note}".rstrip())
         return "\n".join(lines)
 
     def svg(self) -> str:
@@ -105,12 +105,12 @@ class Drawing:
             )
             if self.directed:
                 parts.append(f'<path d="M{end} {base + 1}l-3.5 -7h7z" fill="{colour}"/>')
-        for index, (x, word, note) in enumerate(zip(centres, self.words, notes, strict=True)):
+        for index, (x, form, note) in enumerate(zip(centres, self.words, notes, strict=True)):
             style = (
                 'fill="#b3431d" font-weight="bold"' if index in self.marked else 'fill="#1c2329"'
             )
             parts.append(
-                f'<text x="{x}" y="{base + 17}" font-size="15" {style}>{escape(word)}</text>'
+                f'<text x="{x}" y="{base + 17}" font-size="15" {style}>{escape(form)}</text>'
                 f'<text x="{x}" y="{base + 32}" font-size="10" fill="#55606b">{escape(note)}</text>'
             )
         return (

@@ -112,11 +112,13 @@ def _gaps(sentence: Sentence, tokens: list[Token]) -> list[str]:
         if not after[a] and not is_mark(a) and not is_mark(b):
             raise CannotReorder("words written without a space would be parted")
     return [
-        after[a]
-        if a.last + 1 == b.first or is_mark(a)
-        else before.get(b, " ")
-        if is_mark(b)
-        else " "
+        (
+            after[a]
+            if a.last + 1 == b.first or is_mark(a)
+            else before.get(b, " ")
+            if is_mark(b)
+            else " "
+        )
         for a, b in pairwise(tokens)
     ]
 

@@ -114,7 +114,9 @@ def meta_pattern(key: str) -> str:
 
 def split_words(text: str) -> Passage:
     """Words of typed text: split at spaces, with punctuation apart."""
-    words = re.finditer(r"\w+(?:[-'’.]\w+)*|\S", text)
+    import regex  # Unlike re's, its \w takes the vowel signs of Indic scripts, Hebrew and Arabic.
+
+    words = regex.finditer(r"\w+(?:[-'’.]\w+)*|\S", text)
     return Passage(text, tuple(word.span() for word in words))
 
 

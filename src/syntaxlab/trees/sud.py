@@ -1,4 +1,5 @@
-"""One UD tree into Surface-Syntactic UD: relabel, promote function words, lift, coordinate, chain."""
+"""One UD tree into Surface-Syntactic UD: relabel, promote function words, lift, coordinate,
+chain."""
 
 from functools import cache
 

@@ -28,8 +28,8 @@ class CommandParser:
 
     def identify(self) -> str:
         """The command, and the content of each file that it names, such as a script or a model."""
-        named = [Path(word.rpartition("=")[2]) for word in self.words]
-        return fingerprint(self.words, [checksum(path) for path in named if os.path.isfile(path)])  # noqa: PTH113
+        named = [Path(word.rpartition("=")[2]) for word in self.words if len(word) < 256]
+        return fingerprint(self.words, [checksum(path) for path in named if path.is_file()])
 
     def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
         given = "\n\n".join(texts).encode() + b"\n"

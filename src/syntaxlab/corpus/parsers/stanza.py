@@ -28,8 +28,8 @@ def _load(language: str, folder: str | None, identity: str | None) -> Any:
         return stanza.Pipeline(language, processors=_PROCESSORS, **options)
     except Exception as error:  # Stanza and its downloader raise many unrelated types.
         raise InputError(
-            f"Cannot load Stanza's models for {language!r} ({str(error)[:200]}). Check the language "
-            "code and your connection, or set STANZA_RESOURCES_DIR to a folder that has them."
+            f"Cannot load Stanza's models for {language!r} ({str(error)[:200]}). Check the language"
+            " code and your connection, or set STANZA_RESOURCES_DIR to a folder that has them."
         ) from None
 
 

@@ -74,20 +74,23 @@ class Audit:
             if not items:
                 return
         raise InputError(
-            f"{len(items)} labelled items, such as {min(items)}, are not in {name}, {order}. The corpus "
-            "or the pattern has changed since the sample was drawn, so draw a new one."
+            f"{len(items)} labelled items, such as {min(items)}, are not in {name}, {order}. The"
+            " corpus or the pattern has changed since the sample was drawn, so draw a new one."
         )
 
 
 def _sentence(row: dict[str, Any]) -> str:
-    start = f"{row['real']} of {row['reviewed']} reviewed cases are real, out of {row['count']:,} counted."
+    start = (
+        f"{row['real']} of {row['reviewed']} reviewed cases are real, out of {row['count']:,}"
+        " counted."
+    )
     if row["reviewed"] == row["count"]:
         return f"{start} The whole cell was reviewed, so the corrected count is {row['real']}."
     high = f"{number(row['corrected_high'])}"
     if row["real"] == 0:
         return (
-            f"{start} That is an upper bound, not zero: with 95% confidence the precision is at most "
-            f"{row['precision_high']:.1%}, and up to {high} cases may be real."
+            f"{start} That is an upper bound, not zero: with 95% confidence the precision is at"
+            f" most {row['precision_high']:.1%}, and up to {high} cases may be real."
         )
     return (
         f"{start} The precision is {row['precision']:.1%}, and the corrected count is "

@@ -30,7 +30,8 @@ class CountsAnalysis:
 
     def preview(self) -> list[str]:
         lines = [
-            f"Counts of {listing(self.structure.cells)}, with a gap predicted at {self.structure.gap}:"
+            f"Counts of {listing(self.structure.cells)}, with a gap predicted at"
+            f" {self.structure.gap}:"
         ]
         for language in self.languages:
             parser = f", parsed with {language.settings.parser}" if language.settings.parser else ""
@@ -67,9 +68,10 @@ class CountsAnalysis:
         for name in counts:
             findings.finding(self._sentence(counts[name], tests[name]), name)
         caption = (
-            "χ² is Pearson's, without and with Yates' correction; Fisher's two-sided test is given where an "
-            "expected count is under 5. An odds ratio over 1 favours the harmonic orders. These test harmony "
-            f"only; direct p is the one-sided binomial test of {self.structure.gap} against {self.structure.rival}."
+            "χ² is Pearson's, without and with Yates' correction; Fisher's two-sided test is given"
+            " where an expected count is under 5. An odds ratio over 1 favours the harmonic"
+            " orders. These test harmony only; direct p is the one-sided binomial test of"
+            f" {self.structure.gap} against {self.structure.rival}."
         )
         findings.table("count_tests", _test_table(tests), caption)
         _, lower, complement = self.structure.nodes
@@ -147,11 +149,20 @@ class CountsAnalysis:
     def _sentence(self, counts: Mapping[str, int], tests: dict[str, Any]) -> str:
         gap, rival = self.structure.gap, self.structure.rival
         total = sum(counts.get(order, 0) for order in self.structure.cells)
-        start = f"{gap} has {counts.get(gap, 0):,} of the {total:,} cases, and {rival} has {counts.get(rival, 0):,}."
+        start = (
+            f"{gap} has {counts.get(gap, 0):,} of the {total:,} cases, and {rival} has"
+            f" {counts.get(rival, 0):,}."
+        )
         if tests["verdict"] == UNTESTABLE:
-            return f"{start} A row or column of the table is empty, so it is untestable, and no support for the prediction."
+            return (
+                f"{start} A row or column of the table is empty, so it is untestable, and no"
+                " support for the prediction."
+            )
         if tests["fisher_p"] is None:
-            test = f"χ² with Yates' correction {number(tests['chi2_yates'])}, {p_equals(tests['p_yates'])}"
+            test = (
+                f"χ² with Yates' correction {number(tests['chi2_yates'])},"
+                f" {p_equals(tests['p_yates'])}"
+            )
         else:
             test = f"cells are sparse; Fisher's {p_equals(tests['fisher_p'])}"
         direct = (
@@ -160,9 +171,10 @@ class CountsAnalysis:
             else f"give {p_equals(tests['direct_p'])}"
         )
         return (
-            f"{start} Independent orders would put {number(tests['expected_in_gap'])} in the gap ({test}; "
-            f"odds ratio {number(tests['odds_ratio'])}, 95% interval {interval(tests['low'], tests['high'])}). "
-            f"Directly, the two orders {direct}. Verdict: {tests['verdict']}."
+            f"{start} Independent orders would put {number(tests['expected_in_gap'])} in the gap"
+            f" ({test}; odds ratio {number(tests['odds_ratio'])}, 95% interval"
+            f" {interval(tests['low'], tests['high'])}). Directly, the two orders {direct}."
+            f" Verdict: {tests['verdict']}."
         )
 
     def _headline(
@@ -171,9 +183,13 @@ class CountsAnalysis:
         gap, rival = self.structure.gap, self.structure.rival
         phrases = {
             "as predicted": f"It is reliably rarer than both chance and {rival} in",
-            "rarer than its rival only": f"It is reliably rarer than {rival}, but not than chance, in",
+            "rarer than its rival only": (
+                f"It is reliably rarer than {rival}, but not than chance, in"
+            ),
             "harmony only": f"It is reliably rarer than chance, but not than {rival}, in",
-            "against the prediction": f"Against the prediction, it is more frequent than {rival} in",
+            "against the prediction": (
+                f"Against the prediction, it is more frequent than {rival} in"
+            ),
             "inconclusive": "The counts are inconclusive in",
             UNTESTABLE: "The table is untestable, with an empty row or column, in",
         }
@@ -231,7 +247,9 @@ class CountsAnalysis:
                 }
             )
         findings.table(
-            "corpora", pd.DataFrame(corpora), "The corpora. A repeated sentence counts once."
+            "corpora",
+            pd.DataFrame(corpora),
+            "The corpora. Repeats are looked for in parsed text, or where the study sets `unique`.",
         )
         excluded = pd.DataFrame(
             [

@@ -65,8 +65,8 @@ class OrderPreferences:
         penalties = findings.tables["penalties"] = self._penalties(items)
         findings.headlines.append(self._headline(penalties))
         caption = (
-            "The penalty in nats: its mean over sentences, 95% bootstrap interval, share of items above "
-            "zero, and one-tailed t-test. Items from one sentence are averaged first."
+            "The penalty in nats: its mean over sentences, 95% bootstrap interval, share of items"
+            " above zero, and one-tailed t-test. Items from one sentence are averaged first."
         )
         findings.table("penalties", penalties, caption)
         self._describe_languages(findings, penalties, items)
@@ -97,10 +97,10 @@ class OrderPreferences:
         upper, lower, complement = structure.nodes
         per_token = ", per token" if self.settings.measure == "mean" else ""
         return (
-            f"The penalty is log P({structure.rival}) − log P({structure.gap}){per_token}. It is the sum of two "
-            f"main effects, one of the order of {upper} and one of the order of {lower} and {complement}, so "
-            "a model with plain word-order preferences shows it without any constraint on their combination. "
-            "Read it beside all four orders."
+            f"The penalty is log P({structure.rival}) − log P({structure.gap}){per_token}. It is"
+            f" the sum of two main effects, one of the order of {upper} and one of the order of"
+            f" {lower} and {complement}, so a model with plain word-order preferences shows it"
+            " without any constraint on their combination. Read it beside all four orders."
         )
 
     def _score(self, findings: Findings, pairs: pd.DataFrame, dropped: list[Any]) -> pd.DataFrame:
@@ -203,8 +203,9 @@ class OrderPreferences:
                 group = items[(items["language"] == name) & (items["model"] == row.model)]
                 means = group.groupby("sentence")[list(self.structure.cells)].mean().mean()
                 sentences.append(
-                    f"{row.model} ranks the orders {' > '.join(means.sort_values(ascending=False).index)}, "
-                    f"with a penalty of {number(row.mean)} ({interval(row.low, row.high)}, {p_equals(row.p)})."
+                    f"{row.model} ranks the orders"
+                    f" {' > '.join(means.sort_values(ascending=False).index)}, with a penalty of"
+                    f" {number(row.mean)} ({interval(row.low, row.high)}, {p_equals(row.p)})."
                 )
                 if name in self.settings.published:
                     agrees = self.settings.published[name] == (row.verdict == "penalty")
@@ -212,7 +213,8 @@ class OrderPreferences:
                         "a penalty" if self.settings.published[name] else "no reliable penalty"
                     )
                     sentences.append(
-                        f"This {'agrees with' if agrees else 'differs from'} the published result, {reported}."
+                        f"This {'agrees with' if agrees else 'differs from'} the published result,"
+                        f" {reported}."
                     )
             if loosened := self.reorderings[name].language.settings.loosen:
                 changes = (
@@ -220,7 +222,8 @@ class OrderPreferences:
                     for part, text in loosened.items()
                 )
                 sentences.append(
-                    f"To get enough items, the pattern is looser than for the counts: {listing(changes)}."
+                    "To get enough items, the pattern is looser than for the counts:"
+                    f" {listing(changes)}."
                 )
             findings.finding(" ".join(sentences), name)
 
@@ -263,7 +266,10 @@ class OrderPreferences:
         findings.table(
             "order_scores", pd.DataFrame(orders), "Mean log-probability of each order", folded=True
         )
-        caption = "The two main effects, which add up to the penalty, and their interaction, with 95% t intervals."
+        caption = (
+            "The two main effects, which add up to the penalty, and their interaction, with 95% t"
+            " intervals."
+        )
         findings.table("order_effects", pd.DataFrame(effects), caption)
         findings.table(
             "penalty_by_attested",

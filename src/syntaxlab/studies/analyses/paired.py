@@ -36,7 +36,8 @@ def summarise(items: pd.DataFrame, value: str, seed: int) -> dict[str, Any]:
 
 
 def checks(items: pd.DataFrame, value: str, unit: str) -> dict[str, Any]:
-    """The difference with each `unit` left out in turn, and where the `token_difference` is zero."""
+    """The difference with each `unit` left out in turn, and where the `token_difference` is
+    zero."""
     sentences = items.groupby("sentence").agg({value: "mean", "token_difference": "mean"})
     values = sentences[value].to_numpy()
     if unit == "sentence":
@@ -88,7 +89,10 @@ def report_checks(
         "Condition and token count cannot be told apart",
     )
     findings.finding(start + text, "Token counts")
-    caption = f"The range of the mean without one {unit}, and its regression to a token difference of zero"
+    caption = (
+        f"The range of the mean without one {unit}, and its regression to a token difference of"
+        " zero"
+    )
     findings.table("preference_checks", table, caption, folded=True)
 
 
@@ -127,7 +131,8 @@ def report_noise(findings: Findings, title: str, noise: float, differences: pd.S
     if noise:
         close = int((differences.abs() < 2 * noise).sum())
         findings.finding(
-            f"{title} ran in bfloat16, which moved sampled scores by up to {noise:.2g} nats. "
-            f"{close:,} of {len(differences):,} pairs are closer than twice that, and are flagged in the tables.",
+            f"{title} ran in bfloat16, which moved sampled scores by up to {noise:.2g} nats."
+            f" {close:,} of {len(differences):,} pairs are closer than twice that, and are flagged"
+            " in the tables.",
             "Precision",
         )

@@ -30,7 +30,8 @@ class SetPreferences:
         for name, levels in settings.factors.items():
             if set(table[name].astype("str")) != set(levels):
                 raise InputError(
-                    f"Factor {name} has the levels {listing(table[name].unique())}, not {listing(levels)}."
+                    f"Factor {name} has the levels {listing(table[name].unique())}, not"
+                    f" {listing(levels)}."
                 )
         names = {name for regions, _ in self.suite.regions.values() for name in regions}
         if settings.region and settings.region not in names:
@@ -75,7 +76,8 @@ class SetPreferences:
         findings.section("Does a model prefer it?")
         scope = f"the region {settings.region}" if settings.region else "whole sentences"
         findings.text(
-            f"Log-probabilities are in nats, {'averaged' if mean else 'summed'} over the tokens of {scope}."
+            f"Log-probabilities are in nats, {'averaged' if mean else 'summed'} over the tokens of"
+            f" {scope}."
         )
         if self.compares:
             self._accuracy(findings, scores)
@@ -145,8 +147,9 @@ class SetPreferences:
             if group["sentence"].nunique() > 2:
                 checks.append(place | paired.checks(group, "difference", unit))
         caption = (
-            f"log P({self.settings.good}) − log P({self.settings.bad}): mean, 95% bootstrap interval and "
-            "one-tailed t-test. Items that share their first sentence are averaged first."
+            f"log P({self.settings.good}) − log P({self.settings.bad}): mean, 95% bootstrap"
+            " interval and one-tailed t-test. Items that share their first sentence are averaged"
+            " first."
         )
         findings.table("differences", pd.DataFrame(rows), caption)
         paired.report_checks(findings, checks, "paradigm", unit)
@@ -166,7 +169,10 @@ class SetPreferences:
             return
         fixed, names = with_models("1", data, random)
         fit = cached_fit(formula(f"correct ~ {fixed}", random), data, binomial=True)
-        caption = f"Accuracy in log-odds, by the binomial mixed model {fit.formula}. {' '.join(fit.notes)}"
+        caption = (
+            f"Accuracy in log-odds, by the binomial mixed model {fit.formula}."
+            f" {' '.join(fit.notes)}"
+        )
         findings.table("accuracy_model", fit.table.replace({"term": names}), caption)
 
     def _factorial(self, findings: Findings, sentences: pd.DataFrame) -> None:
@@ -185,7 +191,8 @@ class SetPreferences:
         ).transform("max") == 2 ** len(coded)
         if lacking := len(data[~whole].drop_duplicates(["model", "item"])):
             findings.text(
-                f"{lacking:,} items lack a condition or a score (counted once for each model), and are left out."
+                f"{lacking:,} items lack a condition or a score (counted once for each model), and"
+                " are left out."
             )
         data = data[whole].dropna()
         design = " * ".join(coded)
@@ -217,8 +224,9 @@ class SetPreferences:
         top = fit.term(":".join(coded))
         kind = "interaction of " if len(coded) > 1 else "effect of "
         findings.headlines.append(
-            f"The {kind}{listing(factors)} on log-probability is {number(top['estimate'])} nats "
-            f"({p_equals(top['p'])}), which is {'' if top['p'] < self.context.study.alpha else 'not '}reliable."
+            f"The {kind}{listing(factors)} on log-probability is {number(top['estimate'])} nats"
+            f" ({p_equals(top['p'])}), which is"
+            f" {'' if top['p'] < self.context.study.alpha else 'not '}reliable."
         )
         scored = sentences.loc[data.index]
         centred = scored["logprob"] - scored.groupby(["model", *ITEM])["logprob"].transform("mean")

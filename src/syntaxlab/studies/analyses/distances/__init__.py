@@ -1,1 +1,2 @@
-"""Does a model encode it? A structural probe's distances between words, compared across conditions."""
+"""Does a model encode it? A structural probe's distances between words, compared across
+conditions."""

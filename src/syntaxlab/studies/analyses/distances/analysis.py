@@ -55,7 +55,8 @@ class DistancesAnalysis:
         table, settings = self.design.table, self.settings
         sample = table.groupby(settings.condition).sample(2, random_state=self.context.study.seed)
         lines = [
-            f"Distances: {len(table):,} sentences × {len(settings.pairs)} pairs for each model, such as:"
+            f"Distances: {len(table):,} sentences × {len(settings.pairs)} pairs for each model,"
+            " such as:"
         ]
         lines += [f"  {row[settings.condition]}: {row['sentence']}" for _, row in sample.iterrows()]
         if unequal := self.design.unequal_pairs():
@@ -154,7 +155,10 @@ class DistancesAnalysis:
             )
         )
         roles = {"series": "condition", "panel": "pair", "label": "squared distance"}
-        caption = f"Mean distance by condition and model, with 95% intervals over the fillers of {self.settings.unit}."
+        caption = (
+            "Mean distance by condition and model, with 95% intervals over the fillers of"
+            f" {self.settings.unit}."
+        )
         findings.figure(
             "distances_by_model", "intervals", by_model, caption, x="estimate", y="model", **roles
         )
@@ -175,8 +179,9 @@ class DistancesAnalysis:
             )
             p = permutation_test(means, self.context.study.seed)["p"]
             findings.finding(
-                f"The probe attaches {name} to its gold head in {shares} (permutation test over the fillers of "
-                f"{self.settings.unit}, {p_equals(p)}). This is an outcome, so it plays no part in the filter.",
+                f"The probe attaches {name} to its gold head in {shares} (permutation test over the"
+                f" fillers of {self.settings.unit}, {p_equals(p)}). This is an outcome, so it plays"
+                " no part in the filter.",
                 "Attachment",
             )
         groups = table.groupby(["word", "model", "condition"], observed=True)["attached_to"]
@@ -219,7 +224,10 @@ class DistancesAnalysis:
                 sentence.passage.words, sentence.heads, [""] * len(sentence.heads)
             )
             condition = self.design.table[self.settings.condition][row]
-            caption = f"A random {condition} sentence: its gold tree, and each probe's, with squared distances."
+            caption = (
+                f"A random {condition} sentence: its gold tree, and each probe's, with squared"
+                " distances."
+            )
             findings.trees(caption, [("gold", gold), *drawings])
 
     def _report_losses(self, findings: Findings, measured: pd.DataFrame) -> None:
@@ -234,10 +242,11 @@ class DistancesAnalysis:
             else "whatever the parse"
         )
         findings.text(
-            f"The template makes {sizes['sentence']:,} sentences from {slots}. A word's state is the mean of its "
-            "subwords' states, and a linear probe trained on dependency trees turns the states into squared "
-            f"distances. A pair is kept {kept}. Condition is coded {settings.levels[0]} −0.5, {settings.levels[1]} "
-            f"+0.5. The random effects of {settings.unit} are always kept, and the others are pruned by likelihood ratio."
+            f"The template makes {sizes['sentence']:,} sentences from {slots}. A word's state is"
+            " the mean of its subwords' states, and a linear probe trained on dependency trees"
+            f" turns the states into squared distances. A pair is kept {kept}. Condition is coded"
+            f" {settings.levels[0]} −0.5, {settings.levels[1]} +0.5. The random effects of"
+            f" {settings.unit} are always kept, and the others are pruned by likelihood ratio."
         )
         unread = measured["distance"].isna()
         flags = measured.assign(

@@ -73,16 +73,24 @@ class Design:
             raise InputError(
                 f"Each condition needs two fillers of {settings.unit} or more, to replicate it."
             )
+        conditions = table.groupby(settings.unit)[settings.condition].nunique()
+        if conditions.nunique() > 1:
+            raise InputError(
+                f"{conditions.idxmax()!r} is in both conditions and {conditions.idxmin()!r} in one."
+                f" Put every filler of {settings.unit} in both, or each in one."
+            )
         if (repeated := table["sentence"].duplicated()).any():
             raise InputError(
-                f"The template makes {table['sentence'][repeated].iloc[0]!r} twice. Remove a filler."
+                f"The template makes {table['sentence'][repeated].iloc[0]!r} twice. Remove a"
+                " filler."
             )
 
     def _check_heads(self, template: Template) -> None:
         names = {name for sentence in self.filled for name in sentence.regions}
         for name in {*template.heads, *template.heads.values()} - names:
             raise InputError(
-                f"Template: `heads` names {name!r}, which is not in the sentence. {suggest(name, names)}"
+                f"Template: `heads` names {name!r}, which is not in the sentence."
+                f" {suggest(name, names)}"
             )
         roots = (self.scored & (self.heads < 0)).sum(axis=1)
         above = self.heads
@@ -92,8 +100,8 @@ class Design:
             sentence = self.filled[broken.argmax()]
             headless = [name for name, word in sentence.words.items() if sentence.heads[word] < 0]
             raise InputError(
-                f"Template: `heads` does not make a tree of {sentence.passage.text!r}. Exactly one word "
-                f"must lack a head, and here these do: {', '.join(headless) or 'none'}."
+                f"Template: `heads` does not make a tree of {sentence.passage.text!r}. Exactly one"
+                f" word must lack a head, and here these do: {', '.join(headless) or 'none'}."
             )
 
     def position(self, name: str) -> Array:
@@ -101,7 +109,8 @@ class Design:
         if (missing := (positions < 0) | ~self.scored[self.rows, positions]).any():
             sentence = self.filled[missing.argmax()]
             raise InputError(
-                f"{name!r} is not a word of {sentence.passage.text!r}. {suggest(name, sentence.words)}"
+                f"{name!r} is not a word of {sentence.passage.text!r}."
+                f" {suggest(name, sentence.words)}"
             )
         return positions
 
@@ -114,7 +123,8 @@ class Design:
         return marked
 
     def measure(self, distances: Array) -> pd.DataFrame:
-        """A row for each pair and sentence. `parsed` says if the tree holds the pair's gold path."""
+        """A row for each pair and sentence. `parsed` says if the tree holds the pair's gold
+        path."""
         held = holds_edges(spanning_trees(distances, self.filtered), self.heads) | ~self.filtered
         measured = pd.concat(
             (

@@ -36,6 +36,12 @@ def headline(settings: Distances, models: Mapping[str, PairModel], alpha: float)
     sentences = [f"{outcome} {listing(details)}." for outcome, details in outcomes.items()]
     verdict = f"is not met: it fails for {listing(failures)}" if failures else "is met"
     sentences.append(f"The prediction, taken as a conjunction over all pairs, {verdict}.")
+    for name, model in models.items():
+        margin = settings.pairs[name].margin
+        if margin and name not in failures and not model.effect.p_equivalent(margin) < alpha:
+            sentences.append(
+                f"The baseline {name} is not shown to be within ±{margin:g} of zero, though."
+            )
     if unsettled := [name for name, model in models.items() if not model.fit.converged]:
         sentences.append(
             f"The fit for {listing(unsettled)} has not converged, so do not rely on it."
@@ -49,14 +55,18 @@ def report_effects(
     low, high = settings.levels
     rows = [{"pair": name} | row for name, model in models.items() for row in model.terms()]
     table = findings.tables["effects"] = pd.DataFrame(rows, columns=_EFFECT_COLUMNS)
-    caption = f"The effect of condition ({high} − {low}) on squared distance, by REML with Satterthwaite tests."
+    caption = (
+        f"The effect of condition ({high} − {low}) on squared distance, by REML with Satterthwaite"
+        " tests."
+    )
     findings.table(
         "condition_effects", table[table["term"] == "condition"].drop(columns="term"), caption
     )
     if 1 < model_count < MODELS_FOR_RANDOM_EFFECT:
         findings.text(
-            f"{model_count} models are too few for a random effect, so model is a sum-coded fixed effect that "
-            "interacts with condition. The effect is an average over these models, and says nothing of others."
+            f"{model_count} models are too few for a random effect, so model is a sum-coded fixed"
+            " effect that interacts with condition. The effect is an average over these models,"
+            " and says nothing of others."
         )
     findings.table("effects", table, "All fixed effects, with linear distance centred", folded=True)
     fits = pd.DataFrame(
@@ -106,7 +116,11 @@ def compare_with_published(
             (row for row in models[theirs.pair].uncentred().fixed if row["term"] == theirs.term),
             None,
         )
-        if ours:
+        if not ours:
+            findings.text(
+                f"The published term {theirs.term!r} is not in our model of {theirs.pair}."
+            )
+        else:
             published = {
                 f"published_{k}": v
                 for k, v in theirs.model_dump(include={"estimate", "se", "df", "p"}).items()
@@ -126,13 +140,14 @@ def compare_with_published(
         verdict = (
             f"differs from the published result for {listing(differing)}"
             if differing
-            else "agrees with the published result for every pair"
+            else "agrees with the published result for every pair in the table"
         )
         findings.finding(
-            f"In sign and significance, and under the published coding, the effect of condition {verdict}."
+            "In sign and significance, and under the published coding, the effect of condition"
+            f" {verdict}."
         )
         caption = (
-            "For this comparison only, linear distance is not centred. Where it is a term, `condition` is then the "
-            "effect at a distance of zero words, not the main effect."
+            "For this comparison only, linear distance is not centred. Where it is a term,"
+            " `condition` is then the effect at a distance of zero words, not the main effect."
         )
         findings.table("published", pd.DataFrame(rows), caption)

@@ -93,7 +93,9 @@ class PairModel:
         }
 
     def with_covariate(self, name: str) -> MixedFit:
-        column = name if name == "subwords" else _safe(name)
+        if name == "linear_distance" and self.has_linear:
+            return self.fit
+        column = _safe(name) if name in self.design.settings.covariates else name
         return self._fit(self.data, [column])
 
 

@@ -48,8 +48,8 @@ class Objections:
         )
         count = len(self.means[first.pair])
         findings.finding(
-            f"Over {ways} ways of assigning the {count} fillers of {self.settings.unit} to the conditions, "
-            f"a two-sided permutation test gives {results}. It {verdict}.",
+            f"Over {ways} ways of assigning the {count} fillers of {self.settings.unit} to the"
+            f" conditions, a two-sided permutation test gives {results}. It {verdict}.",
             f"Only {count} fillers",
         )
         findings.table(
@@ -74,11 +74,13 @@ class Objections:
             clear = int(((rows["low"] > 0) | (rows["high"] < 0)).sum())
             reach = interval(rows["estimate"].min(), rows["estimate"].max())
             sentences.append(
-                f"{name} ranges from {reach}, and its interval excludes zero in {clear} of {len(rows)} cases"
+                f"{name} ranges from {reach}, and its interval excludes zero in {clear} of"
+                f" {len(rows)} cases"
             )
         if sentences:
             findings.finding(
-                f"With each filler of {self.settings.unit} left out in turn, {'; '.join(sentences)}.",
+                f"With each filler of {self.settings.unit} left out in turn,"
+                f" {'; '.join(sentences)}.",
                 "Leave one out",
             )
         findings.table("leave_one_out", table, "The effect without each filler", folded=True)
@@ -105,8 +107,9 @@ class Objections:
                     else "cannot be called equivalent to zero"
                 )
                 findings.finding(
-                    f"The effect on the baseline {name} {verdict} within ±{margin:g} (two one-sided tests, "
-                    f"{p_equals(p)}; {1 - 2 * self.alpha:.0%} interval {interval(low, high)}).",
+                    f"The effect on the baseline {name} {verdict} within ±{margin:g} (two one-sided"
+                    f" tests, {p_equals(p)}; {1 - 2 * self.alpha:.0%} interval"
+                    f" {interval(low, high)}).",
                     "No difference, or no evidence",
                 )
         findings.table("equivalence", pd.DataFrame(rows), "Equivalence tests", folded=True)
@@ -128,17 +131,17 @@ class Objections:
                 elif by_condition.nunique().max() == 1:
                     rows.append(row | {"status": "confounded"})
                 else:
-                    fit = (
-                        model.fit
-                        if confound == "linear_distance"
-                        else model.with_covariate(confound)
-                    )
+                    fit = model.with_covariate(confound)
                     term = fit.term("condition")
                     changes = (term["p"] < self.alpha) != self._is_reliable(name)
                     status = "changes the verdict" if changes else "same verdict"
                     rows.append(
                         row
-                        | {"effect_adjusted": term["estimate"], "p": term["p"], "status": status}
+                        | {
+                            "effect_adjusted": term["estimate"],
+                            "p": term["p"],
+                            "status": status,
+                        }
                     )
         table = pd.DataFrame(rows)
         sentences = []
@@ -154,19 +157,28 @@ class Objections:
                 outcomes.append(
                     f"as a covariate it changes the verdict on {pairs['changes the verdict']}"
                 )
-            outcome = listing(outcomes) if outcomes else "it changes no verdict"
+            outcome = listing(outcomes) if outcomes else "as a covariate it changes no verdict"
+            what = {"subwords": "number of subwords"}.get(confound, confound.replace("_", " "))
             sentences.append(
-                f"The conditions differ in mean {confound.replace('_', ' ')} by at most {number(gap)}, and {outcome}."
+                f"The conditions differ in mean {what} by at most {number(gap)}, and {outcome}."
+                if set(pairs) != {"constant"}
+                else f"The {what} is the same in every sentence."
             )
         if not self.settings.covariates:
             sentences.append("The study gives no word frequencies, so frequency is not controlled.")
         findings.finding(" ".join(sentences), "Confounds")
-        caption = "Each confound's mean by condition, among the pairs kept, and the effect with it as a covariate"
+        caption = (
+            "Each confound's mean by condition, among the pairs kept, and the effect with it as a"
+            " covariate"
+        )
         findings.table("confounds", table, caption, folded=True)
 
     def _gold_distance(self, findings: Findings) -> None:
         if unequal := self.design.unequal_pairs():
-            text = f"Warning: the conditions differ in gold distance for {listing(unequal)}, which by itself predicts an effect."
+            text = (
+                f"Warning: the conditions differ in gold distance for {listing(unequal)}, which by"
+                " itself predicts an effect."
+            )
             findings.headlines.append(text)
         else:
             text = (

@@ -119,7 +119,8 @@ def _summary(design: Design, table: pd.DataFrame, kind: str) -> str:
             reverse = f" and reversed in {oppose}" if oppose else ""
             reach = interval(rows["estimate"].min(), rows["estimate"].max())
             sentences.append(
-                f"{name} is reliably as predicted in {agree} of {len(rows)} cases{reverse} (estimates {reach})"
+                f"{name} is reliably as predicted in {agree} of {len(rows)} cases{reverse}"
+                f" (estimates {reach})"
             )
     start = (
         "With the filter off, since few such parses are right: "

@@ -1,0 +1,334 @@
+"""`make bench`: syntaxlab beside its peers, in one run. `make bench ONLY="count lmer"` runs
+some."""
+
+import gzip
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.measure import (
+    PEERS,
+    ROOT,
+    SHARED,
+    TREESEARCH,
+    WORK,
+    Measured,
+    command,
+    job,
+    run,
+    write_lines,
+)
+
+GPT2, BERT, XLMR = (
+    "openai-community/gpt2",
+    "google-bert/bert-base-cased",
+    "FacebookAI/xlm-roberta-base",
+)
+REQUEST = "pattern { V [upos=VERB]; V -[nsubj]-> S; V -[obj]-> O; O [upos=NOUN] }"
+QUERY = 'MATCH { V [upos="VERB"]; S []; O [upos="NOUN"]; V -[nsubj]-> S; V -[obj]-> O; }'
+R_FIT = (
+    "suppressMessages(library(lmerTest)); a <- commandArgs(TRUE); d <- read.csv(a[2]); "
+    "cat(system.time({f <- lmer(as.formula(a[1]), d); summary(f)})[[3]], REMLcrit(f))"
+)
+notes = []
+
+
+def row(work, size, door, ours, peer="", theirs=None):
+    """The command line is timed from start to exit, and Python after loading; the peer likewise."""
+    field = "process" if door == "command" else "work"
+    seconds, other = getattr(ours, field), getattr(theirs, field, None)
+    against = [f"{other:.2f}", f"{other / seconds:.1f}×"] if theirs else ["", ""]
+    cells = [work, size, door, f"{seconds:.2f}", f"{ours.megabytes:,.0f}", peer, *against]
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def treebank_text(*patterns):
+    files = [file for pattern in patterns for file in sorted((SHARED / "data/ud").glob(pattern))]
+    return "".join(gzip.decompress(file.read_bytes()).decode() for file in files)
+
+
+def blimp(pairs):
+    lines = (
+        file.read_text("utf-8").splitlines()
+        for file in sorted(SHARED.glob("data/pairs/blimp/*.jsonl"))
+    )
+    records = [json.loads(line) for paradigm in lines for line in paradigm[:pairs]]
+    return [record[side] for record in records for side in ("sentence_good", "sentence_bad")]
+
+
+def sampled(name, model, texts, size, python=PEERS):
+    """A peer that shares nothing between sentences, timed on a sample and scaled by characters."""
+    sample = random.Random(0).sample(texts, min(size, len(texts)))
+    measured = job(f"theirs.{name}", model, write_lines("sample.txt", sample), python=python)
+    return measured.scaled(sum(map(len, texts)) / sum(map(len, sample))), sample
+
+
+def scoring(work, model, texts, peers):
+    file, size = write_lines("score.txt", texts), f"{len(texts):,} sentences"
+    ours = job("ours.score", model, file)
+    whole = command("score", file, "--model", model, "--no-cache")
+    scores = dict(zip(texts, ours.result, strict=True))
+    for number, (name, label, sample_size) in enumerate(peers):
+        theirs, sample = sampled(name, model, texts, sample_size)
+        if name != "lm_eval":
+            assert (
+                max(abs(scores[t] - v) for t, v in zip(sample, theirs.result, strict=True)) < 0.002
+            )
+        row(work, size, "Python", ours, label, theirs)
+        if number == 0:
+            row(work, size, "command", whole, label, theirs)
+
+
+def causal():
+    if not (WORK / "ctranslate2").exists():
+        job("theirs.ctranslate2_convert", GPT2, python=PEERS)
+    scoring("Causal scoring", GPT2, blimp(20), [("ctranslate2", "CTranslate2", 240)])
+    scoring(
+        "Causal scoring",
+        GPT2,
+        blimp(500),
+        [("ctranslate2", "CTranslate2", 1500), ("lm_eval", "lm-eval", 400)],
+    )
+
+
+def masked():
+    texts = re.findall(r"(?m)^# text = (.*)$", treebank_text("UD_Basque-BDT/*test*"))
+    for size in (3, 40):
+        scoring("Masked scoring", XLMR, texts[:size], [("minicons_masked", "minicons", 8)])
+
+
+def stimuli():
+    from syntaxlab.stimuli.templates import expand
+    from syntaxlab.studies.file import read_study
+
+    return list(expand(read_study("raising-control").study.template).table["sentence"])
+
+
+def states():
+    texts = stimuli()
+    for work, model in (("Hidden states, encoder", BERT), ("Hidden states, decoder", GPT2)):
+        theirs, _ = sampled("plain_states", model, texts, 1000, sys.executable)
+        ours = job("ours.states", model, write_lines("states.txt", texts))
+        row(work, f"{len(texts):,} sentences", "Python", ours, "plain loop", theirs)
+
+
+def memory():
+    texts = stimuli()
+    texts += [text.replace(".", "!") for text in texts]
+    for size in (5_000, 50_000):
+        file = write_lines("memory.txt", texts[:size])
+        row(
+            "Causal scoring, memory",
+            f"{size:,} stimuli",
+            "command",
+            command("score", file, "--model", GPT2, "--no-cache"),
+        )
+
+
+def probe():
+    fast, recipe, plain = (
+        job("ours.probe", "fast"),
+        job("ours.probe", "recipe"),
+        job("theirs.plain_recipe", 100),
+    )
+    batches = recipe.result["epochs"] * recipe.result["sentences"] / 20
+    row(
+        "A probe, per layer",
+        "English-EWT",
+        "Python",
+        fast,
+        "recipe, plainly",
+        plain.scaled(batches / 100),
+    )
+    notes.append(
+        f"Dev UUAS: fast trainer {fast.result['uuas']:.4f}; recipe {recipe.result['uuas']:.4f}, in "
+        f"{recipe.result['epochs']} epochs and {recipe.work:.0f} s as `--recipe` runs it."
+    )
+
+
+def corpus_file(name, *patterns):
+    """Without DEPS and empty nodes, which treesearch rejects."""
+    text = re.sub(r"(?m)^\d+\.\d+\t.*\n", "", treebank_text(*patterns))
+    text = re.sub(r"(?m)^(\d+\t(?:[^\t\n]*\t){7})[^\t\n]*", r"\1_", text)
+    (WORK / name).write_text(text, "utf-8")
+    return WORK / name, len(re.findall(r"(?m)^\d+\t", text))
+
+
+def large_corpus():
+    # treesearch crashes on Russian-Taiga.
+    return corpus_file("large.conllu", "UD_[!R]*/*.gz", "UD_Russian-[GP]*/*.gz")
+
+
+def fresh(name):
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    return WORK / name
+
+
+def count():
+    for (file, words), copies in (
+        (corpus_file("small.conllu", "UD_Finnish-TDT/*dev*"), 1),
+        (large_corpus(), 32),
+    ):
+        files, size = [file] * copies, f"{words * copies:,} words"
+        theirs = job("theirs.treesearch", QUERY, *files, python=TREESEARCH)
+        command("index", *files, "--out", fresh("store"))
+        for work, corpora in (
+            ("Count from CoNLL-U", files),
+            ("Count from a store", [WORK / "store"]),
+        ):
+            ours, whole = job("ours.count", REQUEST, *corpora), command("count", REQUEST, *corpora)
+            assert ours.result == int(whole.result) == theirs.result
+            row(work, size, "Python", ours, "treesearch-ud", theirs)
+            row(work, size, "command", whole, "treesearch-ud", theirs)
+    row("UD to SUD, one core", f"{words:,} words", "Python", job("ours.convert", file))
+
+
+def requests():
+    rng = random.Random(0)
+    lines = []
+    for _ in range(500):
+        for n in range(1, 201):
+            tag, label = rng.choice(
+                [("VERB", "ccomp"), ("NOUN", "obj"), ("PRON", "nsubj"), ("PUNCT", "punct")]
+            )
+            head = rng.randrange(max(1, n - 20), n) if n > 1 else 0
+            lines.append(f"{n}\tw\tw\t{tag}\t_\t_\t{head}\t{label}\t_\t_")
+        lines.append("")
+    for name, file in (
+        ("treebanks", large_corpus()[0]),
+        ("200-word sentences", write_lines("long.conllu", lines)),
+    ):
+        command("index", file, "--out", fresh("store"))
+        measured = job("ours.oracle_requests", WORK / "store")
+        slowest, seconds = measured.result["slowest"][0]
+        median = measured._replace(work=measured.result["median"])
+        print(measured.result, file=sys.stderr)
+        row(
+            f"Slowest request ({slowest})",
+            name,
+            "Python",
+            measured._replace(work=seconds),
+            "our median request",
+            median,
+        )
+
+
+def lmer():
+    cases = json.loads((SHARED / "oracles/lmer/expected.json").read_text())["cases"]
+    for case in (cases["factors"], cases["paper_small"]):
+        formula, file, size = (
+            case["formula"],
+            SHARED / "oracles/lmer" / case["data"],
+            f"{case['nobs']:,} rows",
+        )
+        seconds, megabytes, output = run("Rscript", "-e", R_FIT, formula, file)
+        work, criterion = map(float, output.split())
+        theirs, ours = (
+            Measured(seconds, work, megabytes, criterion),
+            job("ours.lmer", formula, file),
+        )
+        assert ours.result < criterion + 0.001
+        row("Mixed model", size, "Python", ours, "lmerTest", theirs)
+        row("Mixed model", size, "command", command("lmer", formula, file), "lmerTest", theirs)
+
+
+def parse():
+    model = WORK / "eu.udpipe"
+    if not model.exists():
+        trainer = [sys.executable, ROOT / "tests/parser_models.py", "udpipe", model]
+        subprocess.run(
+            trainer,
+            input=treebank_text("UD_Basque-BDT/*dev*").encode(),
+            check=True,
+            capture_output=True,
+        )
+    texts = re.findall(r"(?m)^# text = (.*)$", treebank_text("UD_Basque-BDT/*test*"))
+    for copies in (1, 24):
+        file = write_lines("parse.txt", [f"{text}\n" for text in texts] * copies)
+        theirs = job("theirs.udpipe", model, file)
+        size = f"{theirs.result:,} words"
+        row(
+            "Parsing",
+            size,
+            "Python",
+            job("ours.parse", f"udpipe:{model}", file, fresh("parsed")),
+            "UDPipe",
+            theirs,
+        )
+        row(
+            "Parsing",
+            size,
+            "command",
+            command("parse", file, "--parser", f"udpipe:{model}", "--out", fresh("parsed")),
+            "UDPipe",
+            theirs,
+        )
+
+
+def scale():
+    file, words = large_corpus()
+    for millions in (10, 100):
+        files, size = [file] * round(millions * 1e6 / words), f"{millions} million words"
+        row(
+            "Index and convert",
+            size,
+            "command",
+            command("index", *files, "--to", "sud", "--out", fresh("store")),
+        )
+        row(
+            "Count",
+            size,
+            "command",
+            command(
+                "count",
+                "pattern { A -[comp:aux]-> V; V -[comp:obj]-> O }",
+                WORK / "store",
+                "--key",
+                "A#V#O",
+            ),
+        )
+    notes.append(
+        f"The store takes {sum(f.stat().st_size for f in Path(WORK / 'store').iterdir()) / 1e8:.1f}"
+        " bytes a word."
+    )
+
+
+def start():
+    row("`--help`", "", "command", min(command("--help") for _ in range(3)))
+
+
+def agreement():
+    """Not timed, and not run by default: all six BLiMP files against minicons and lm-eval."""
+    file = write_lines("blimp.txt", blimp(1000))
+    for peer, space in (("minicons", ""), ("lm_eval", "yes")):
+        ours, theirs = (
+            job("ours.score", GPT2, file, space).result,
+            job(f"theirs.{peer}", GPT2, file, python=PEERS).result,
+        )
+        error = max(abs(a - b) for a, b in zip(ours, theirs, strict=True))
+        wins = [
+            [sum(s[n] >= s[n + 1] for n in range(p, p + 2000, 2)) for p in range(0, 12000, 2000)]
+            for s in (ours, theirs)
+        ]
+        notes.append(
+            f"{peer}: largest difference {error:.5f} nats; pairs right, with ties, ours {wins[0]}"
+            f" and theirs {wins[1]}."
+        )
+
+
+DEFAULT = [start, count, requests, scale, parse, lmer, causal, masked, memory, states, probe]
+
+if __name__ == "__main__":
+    os.environ.setdefault("SYNTAXLAB_DATA", str(SHARED / "data/ud"))
+    WORK.mkdir(parents=True, exist_ok=True)
+    by_name = {function.__name__: function for function in [*DEFAULT, agreement]}
+    print("| Work | Input | Through | Seconds | Peak MB | Peer | Its seconds | Ratio |")
+    print("|---|---|---|--:|--:|---|--:|--:|")
+    for function in [by_name[name] for name in sys.argv[1:]] or DEFAULT:
+        function()
+    print("\n" + "\n\n".join(notes))

@@ -1,0 +1,77 @@
+"""Running one job in a process of its own, for its time and its peak memory."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("SYNTAXLAB_SHARED", ROOT.parent / "shared"))
+WORK = ROOT / "results" / "bench"
+PEERS = ROOT / ".venv-peers/bin/python"
+TREESEARCH = ROOT / ".venv-treesearch/bin/python"
+
+
+class Measured(NamedTuple):
+    process: float
+    """Seconds from start to exit."""
+    work: float
+    """Seconds after importing and loading."""
+    megabytes: float
+    """Of the largest single process."""
+    result: Any
+
+    def scaled(self, factor: float) -> "Measured":
+        """As if a job that ran on a sample had done `factor` times the work."""
+        return self._replace(
+            process=self.process + self.work * (factor - 1), work=self.work * factor
+        )
+
+
+def run(*command: object) -> tuple[float, float, str]:
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start = time.perf_counter()
+        child = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, cwd=ROOT)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        out.seek(0)
+        err.seek(0)
+        if status:
+            raise SystemExit(f"{command} failed:\n{err.read()[-3000:]}")
+        return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
+
+
+def command(*arguments: object) -> Measured:
+    seconds, megabytes, output = run(Path(sys.executable).with_name("syntaxlab"), *arguments)
+    return Measured(seconds, seconds, megabytes, output)
+
+
+def job(name: str, *arguments: object, python: object = sys.executable) -> Measured:
+    """`name` is a function of `benchmarks/ours.py` or `benchmarks/theirs.py`, as in
+    `ours.count`."""
+    seconds, megabytes, output = run(python, "-m", "benchmarks.measure", name, *arguments)
+    work, result = json.loads(output.splitlines()[-1])
+    return Measured(seconds, work, megabytes, result)
+
+
+def write_lines(name: str, lines: list[str]) -> Path:
+    (WORK / name).write_text("\n".join(lines) + "\n", "utf-8")
+    return WORK / name
+
+
+def read_lines(path: str) -> list[str]:
+    return Path(path).read_text("utf-8").splitlines()
+
+
+if __name__ == "__main__":
+    from importlib import import_module
+
+    module, function = sys.argv[1].split(".")
+    timed = getattr(import_module(f"benchmarks.{module}"), function)(*sys.argv[2:])
+    started = time.perf_counter()
+    value = timed()
+    print("\n" + json.dumps([time.perf_counter() - started, value]))
