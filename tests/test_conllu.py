@@ -80,6 +80,7 @@ def test_deep_trees_are_not_taken_for_cycles(heads):
     [
         CAFE.replace("\n", "\r\n"),
         "\ufeff" + CAFE,
+        CAFE.replace("\n", "\r"),
         CAFE.rstrip("\n"),
         "\n\n" + CAFE.replace("\n\n", "\n\n \t\n\n"),
         unicodedata.normalize("NFD", CAFE),

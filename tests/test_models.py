@@ -252,6 +252,7 @@ def test_score_command(tiny_gpt2):
     assert [line.rpartition(",")[0] for line in lines] == ["sentence", "No way", "NA", "No way"]
     assert float(lines[2].split(",")[1]) == approx(plain_models.logprob(tiny_gpt2, "NA"), abs=1e-4)
     assert len(cli("score", path, "--model", tiny_gpt2, "--by", "word", "--json").json["rows"]) == 5
+    assert "no-break space" in cli("score", write("c.txt", "a\xa0b"), "--model", tiny_gpt2).err
     cli("score", path, "--model", "./no such/folder").refused("Cannot find model")
     cli("score", write("b.txt", "New"), "--model", tiny_gpt2, "--device", "abacus").refused(
         "abacus"

@@ -275,7 +275,10 @@ def test_a_corpus_that_breaks_the_prediction_says_so():
 
 @pytest.mark.parametrize("model_count", [1, 2, 5])
 def test_a_factorial_design_tests_its_interaction(scratch_folder, model_count):
-    models = [tiny_model(scratch_folder / f"m{n}", "gpt2", seed=n) for n in range(model_count)]
+    models = [
+        {"name": tiny_model(scratch_folder / f"m{n}", "gpt2", seed=n), "attributes": {"size": n}}
+        for n in range(model_count)
+    ]
     rows = [
         f"{noun},{length},{structure},Who {'did you say ' * (length == 'long')}{structure} the"
         f" {noun} saw"
@@ -294,6 +297,7 @@ def test_a_factorial_design_tests_its_interaction(scratch_folder, model_count):
     assert run.table("factorial").set_index("term")["estimate"]["length:structure"] == approx(
         expected, abs=1e-4
     )
+    assert run.table("attribute_1")["mean"].mean() == approx(expected, abs=1e-4)
     assert ("| model)" in page(run)) == (model_count == 5) and "lack a condition" in page(run)
 
 

@@ -44,7 +44,7 @@ def read_labels(paths: Sequence[Path]) -> pd.DataFrame:
             raise InputError(
                 f"{path} has no column {missing[0]!r}. Use a file from `syntaxlab audit`."
             )
-        for version in table["format"].unique():
+        for version in table["format"].str.removesuffix(".0").unique():
             check_format(int(version) if version.isdigit() else None, FORMAT, f"Label file {path}")
         table["label"] = table["label"].str.lower()
         for line, label in table["label"].items():

@@ -1,7 +1,8 @@
 """Minimal-pair sets as their authors publish them, and users' own sheets, as one long table."""
 
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ _LONG_COLUMNS = ["item", "condition", "sentence"]
 _CONDITIONS = {
     name: role for pair in _WIDE_COLUMNS for name, role in zip(pair, (GOOD, BAD), strict=True)
 }
+_INVISIBLE = re.compile(r"[\x00-\x1f\xa0\xad\u200b\u202f\ufeff]")
 _SHEETS = (".csv", ".tsv", ".xlsx")
 _SUFFIXES = (*_SHEETS, ".jsonl", ".json", ".txt")
 
@@ -63,7 +65,19 @@ def read_sentence_list(path: Path) -> list[str] | None:
     lines = [line for _, line in _lines(path)]
     if not lines:
         raise InputError(f"{path} is empty.")
-    return None if any(line.lower().startswith(("true\t", "false\t")) for line in lines) else lines
+    if any(line.lower().startswith(("true\t", "false\t")) for line in lines):
+        return None
+    _warn_of_invisible_characters(lines)
+    return lines
+
+
+def _warn_of_invisible_characters(sentences: Iterable[str]) -> None:
+    if odd := [sentence for sentence in sentences if _INVISIBLE.search(sentence)]:
+        message = (
+            f"{len(odd)} sentences hold a no-break space or another invisible character, which a "
+            f"model reads as written. The first is {odd[0]!r}."
+        )
+        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
 
 
 def read_suite(paths: Sequence[Path], factors: Sequence[str] = ()) -> Suite:
@@ -71,6 +85,7 @@ def read_suite(paths: Sequence[Path], factors: Sequence[str] = ()) -> Suite:
     files = [(file, name) for path in paths for file, name in _files(path, path)]
     suites = [_read_file(file, name, factors) for file, name in files]
     table = pd.concat([suite.table for suite in suites], ignore_index=True)
+    _warn_of_invisible_characters(table["sentence"])
     repeated = table.duplicated([*ITEM, "condition"])
     if repeated.any():
         row = table[repeated].iloc[0]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from importlib.metadata import version
+from typing import Any
 
 import pandas as pd
 
@@ -68,3 +69,11 @@ def with_models(
         names[f"model{number}"] = f"model[{title}]"
     columns = " + ".join(names)
     return (terms if not names else columns if terms == "1" else f"{terms} * ({columns})"), names
+
+
+def readable_terms(fit: MixedFit, names: Mapping[str, str]) -> list[dict[str, Any]]:
+    """The fixed effects, with our numbered columns named as the reader knows them."""
+    return [
+        row | {"term": ":".join(names.get(part, part) for part in row["term"].split(":"))}
+        for row in fit.fixed
+    ]

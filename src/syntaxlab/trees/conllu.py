@@ -55,7 +55,9 @@ class _Parsed:
 
     def __init__(self, block: Block) -> None:
         self.block = block
-        data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
+        data = block.data
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n") if b"\n" in data else data.replace(b"\r", b"\n")
         # Anchors take their values from after the last line.
         self.data = data + f"\n{ANCHOR_FORM}_".encode()
         self.bytes = np.frombuffer(self.data, np.uint8, len(data) + 1)

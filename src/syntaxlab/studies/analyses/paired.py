@@ -23,6 +23,12 @@ def each_model(context: Context, findings: Findings) -> Iterator[tuple[str, Mode
         gc.collect()
 
 
+def grouping_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """For a mixed model. Item names are unique only within a paradigm."""
+    items = table["paradigm"] + " " + table["item"]
+    return table[["model", "paradigm"]].assign(item=items).astype("category")
+
+
 def summarise(items: pd.DataFrame, value: str, seed: int) -> dict[str, Any]:
     """Items from one `sentence` are not independent, so each sentence gives one mean."""
     means = items.groupby("sentence")[value].mean().to_numpy()

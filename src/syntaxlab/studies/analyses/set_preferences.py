@@ -1,20 +1,25 @@
 """Does a model prefer it? Minimal pairs and factorial designs, from files or a template."""
 
-from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import checksum
-from syntaxlab.report.numbers import listing, number, p_equals
+from syntaxlab.report.numbers import listing
 from syntaxlab.runs.record import Findings
-from syntaxlab.stats.units import mean_estimate
 from syntaxlab.stimuli.suites import ITEM, Suite, read_suite, template_suite
 from syntaxlab.stimuli.templates import expand
 from syntaxlab.studies.analyses import paired
+from syntaxlab.studies.analyses.factorial import Factorial
 from syntaxlab.studies.context import Context
-from syntaxlab.studies.fits import MODELS_FOR_RANDOM_EFFECT, cached_fit, formula, with_models
+from syntaxlab.studies.fits import (
+    MODELS_FOR_RANDOM_EFFECT,
+    cached_fit,
+    formula,
+    readable_terms,
+    with_models,
+)
 from syntaxlab.studies.pair_sets import PairScores, check_comparison, plot_regions, score_suite
 from syntaxlab.studies.schema import Preferences
 
@@ -82,7 +87,12 @@ class SetPreferences:
         if self.compares:
             self._accuracy(findings, scores)
         if settings.factors:
-            self._factorial(findings, sentences)
+            factorial = Factorial(sentences, settings.factors)
+            factorial.report(findings, self.context.study.alpha)
+            if not self.compares:
+                paired.plot_against_attributes(
+                    findings, self.context, factorial.effects(), "effect"
+                )
         self._regions(findings, _stacked(scores, "regions"))
 
     def _accuracy(self, findings: Findings, scores: dict[str, PairScores]) -> None:
@@ -158,7 +168,9 @@ class SetPreferences:
 
     def _binomial_model(self, findings: Findings, items: pd.DataFrame) -> None:
         """With one model, an item has one outcome and no variance of its own to estimate."""
-        data = _grouped(items).assign(correct=(items["outcome"] == "correct").astype(float))
+        data = paired.grouping_columns(items).assign(
+            correct=(items["outcome"] == "correct").astype(float)
+        )
         random = {"item": "1"} if data["model"].nunique() > 1 else {}
         random |= (
             {"paradigm": "1"} if data["paradigm"].nunique() >= MODELS_FOR_RANDOM_EFFECT else {}
@@ -173,92 +185,7 @@ class SetPreferences:
             f"Accuracy in log-odds, by the binomial mixed model {fit.formula}."
             f" {' '.join(fit.notes)}"
         )
-        findings.table("accuracy_model", fit.table.replace({"term": names}), caption)
-
-    def _factorial(self, findings: Findings, sentences: pd.DataFrame) -> None:
-        factors = self.settings.factors
-        data = _grouped(sentences).assign(logprob=sentences["logprob"])
-        coded = {f"factor{n}": name for n, name in enumerate(factors, 1)}
-        for column, name in coded.items():
-            data[column] = (sentences[name].astype("str") == factors[name][1]) - 0.5
-        cells = (
-            data.dropna()
-            .drop_duplicates(["model", "item", *coded])
-            .groupby(["model", "item"])["logprob"]
-        )
-        whole = cells.transform("count").reindex(data.index).groupby(
-            [data["model"], data["item"]]
-        ).transform("max") == 2 ** len(coded)
-        if lacking := len(data[~whole].drop_duplicates(["model", "item"])):
-            findings.text(
-                f"{lacking:,} items lack a condition or a score (counted once for each model), and"
-                " are left out."
-            )
-        data = data[whole].dropna()
-        design = " * ".join(coded)
-        if data["item"].nunique() < 3:
-            findings.headlines.append("There are too few complete items to test the factors.")
-            return
-        # With one score in each cell, an item's highest-order slope is the residual.
-        is_replicated = len(data) > data["item"].nunique() * 2 ** len(coded)
-        lower = " + ".join(
-            ["1", *(":".join(c) for n in range(1, len(coded)) for c in combinations(coded, n))]
-        )
-        random = {"item": f"1 + {design}" if is_replicated else lower}
-        if data["model"].nunique() > 1:
-            random["item:model"] = "1"
-        fixed, names = with_models(design, data, random)
-        fit = cached_fit(formula(f"logprob ~ {fixed}", random), data)
-        table = fit.table
-        table["term"] = [
-            ":".join((coded | names).get(p, p) for p in term.split(":")) for term in table["term"]
-        ]
-        coding = listing(
-            f"{name} ({low} −0.5, {high} +0.5)" for name, (low, high) in factors.items()
-        )
-        findings.table(
-            "factorial",
-            table,
-            f"{fit.formula}, where the factors are {coding}. {' '.join(fit.notes)}",
-        )
-        top = fit.term(":".join(coded))
-        kind = "interaction of " if len(coded) > 1 else "effect of "
-        findings.headlines.append(
-            f"The {kind}{listing(factors)} on log-probability is {number(top['estimate'])} nats"
-            f" ({p_equals(top['p'])}), which is"
-            f" {'' if top['p'] < self.context.study.alpha else 'not '}reliable."
-        )
-        scored = sentences.loc[data.index]
-        centred = scored["logprob"] - scored.groupby(["model", *ITEM])["logprob"].transform("mean")
-        groups = centred.groupby([scored["model"], scored["condition"]], sort=False)
-        means = pd.DataFrame(
-            {"model": m, "condition": c} | mean_estimate(v.to_numpy()).row() for (m, c), v in groups
-        )
-        findings.figure(
-            "conditions",
-            "intervals",
-            means,
-            "Conditions, with 95% t intervals.",
-            x="estimate",
-            y="condition",
-            series="model",
-            label="log-probability, relative to the item's mean (nats)",
-        )
-        if not self.compares:
-            weights = data[list(coded)].prod(axis=1) * 2 ** len(coded)
-            contrast = (data["logprob"] * weights).groupby(
-                [data["model"], data["item"]], observed=True
-            ).mean() * 2 ** len(coded)
-            effects = pd.DataFrame(
-                {"effect": ":".join(factors), "model": title}
-                | paired.summarise(
-                    values.rename("value").rename_axis(["model", "sentence"]).reset_index(),
-                    "value",
-                    self.context.study.seed,
-                )
-                for title, values in contrast.groupby("model", observed=True)
-            )
-            paired.plot_against_attributes(findings, self.context, effects, "effect")
+        findings.table("accuracy_model", pd.DataFrame(readable_terms(fit, names)), caption)
 
     def _regions(self, findings: Findings, regions: pd.DataFrame) -> None:
         if regions.empty:
@@ -274,12 +201,3 @@ class SetPreferences:
 def _stacked(scores: dict[str, PairScores], part: str) -> pd.DataFrame:
     tables = {title: getattr(found, part) for title, found in scores.items()}
     return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
-
-
-def _grouped(table: pd.DataFrame) -> pd.DataFrame:
-    groups = {
-        "item": table["paradigm"] + " " + table["item"],
-        "model": table["model"],
-        "paradigm": table["paradigm"],
-    }
-    return pd.DataFrame(groups).astype("category")

@@ -7,7 +7,7 @@ import pandas as pd
 from syntaxlab.report.numbers import listing, number, p_equals
 from syntaxlab.runs.record import Findings
 from syntaxlab.studies.analyses.distances.models import PairModel
-from syntaxlab.studies.fits import MODELS_FOR_RANDOM_EFFECT
+from syntaxlab.studies.fits import MODELS_FOR_RANDOM_EFFECT, readable_terms
 from syntaxlab.studies.schema import Distances
 
 _EFFECT_COLUMNS = ["pair", "term", "estimate", "se", "df", "t", "p"]
@@ -53,7 +53,11 @@ def report_effects(
     findings: Findings, settings: Distances, models: Mapping[str, PairModel], model_count: int
 ) -> None:
     low, high = settings.levels
-    rows = [{"pair": name} | row for name, model in models.items() for row in model.terms()]
+    rows = [
+        {"pair": name} | row
+        for name, model in models.items()
+        for row in readable_terms(model.fit, model.names)
+    ]
     table = findings.tables["effects"] = pd.DataFrame(rows, columns=_EFFECT_COLUMNS)
     caption = (
         f"The effect of condition ({high} − {low}) on squared distance, by REML with Satterthwaite"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -64,12 +63,6 @@ class PairModel:
     def effect(self) -> Estimate:
         row = self.fit.term("condition")
         return Estimate(row["estimate"], row["se"], row["df"])
-
-    def terms(self) -> list[dict[str, Any]]:
-        return [
-            row | {"term": ":".join(self.names.get(p, p) for p in row["term"].split(":"))}
-            for row in self.fit.fixed
-        ]
 
     def uncentred(self) -> MixedFit:
         """`condition` is then the effect at a linear distance of zero, which no sentence has."""
