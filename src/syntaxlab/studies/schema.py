@@ -57,6 +57,13 @@ class PublishedEffect(Schema):
     p: float
 
 
+class PublishedMean(Schema):
+    pair: str
+    condition: str
+    share_kept: float
+    mean_distance: float
+
+
 class Distances(Schema):
     condition: str = Field("condition", description="The template attribute that is compared.")
     levels: tuple[str, str] = Field(description="Its two values, coded −0.5 and +0.5.")
@@ -71,13 +78,17 @@ class Distances(Schema):
     probe: ProbeSettings = ProbeSettings()
     robustness: Robustness = Robustness()
     published: list[PublishedEffect] = Field([], description="Estimates to set beside ours.")
+    published_means: list[PublishedMean] = []
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         for name, pair in self.pairs.items():
             if pair.longer not in (None, *self.levels):
                 raise ValueError(f"pair {name}: `longer` must be one of the levels {self.levels}.")
-        for name in {effect.pair for effect in self.published} - self.pairs.keys():
+        published = [row.pair for row in self.published] + [
+            row.pair for row in self.published_means
+        ]
+        for name in set(published) - self.pairs.keys():
             raise ValueError(
                 f"`published` names an unknown pair {name!r}. {suggest(name, self.pairs)}"
             )

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from syntaxlab.lm.checkpoint import locate
@@ -92,6 +91,7 @@ class DistancesAnalysis:
         self._show_distances(findings, measured[measured["kept"]])
         self._report_outcomes(findings)
         effects.compare_with_published(findings, settings, models, study.alpha)
+        effects.compare_means(findings, settings, _losses(measured, ["pair", "condition"]))
         Objections(design, models, study.alpha, study.seed).report(findings)
         robustness.report(findings, design, measured, self.variants)
         self._report_probes(findings)
@@ -248,24 +248,23 @@ class DistancesAnalysis:
             f" {settings.levels[0]} −0.5, {settings.levels[1]} +0.5. The random effects of"
             f" {settings.unit} are always kept, and the others are pruned by likelihood ratio."
         )
-        unread = measured["distance"].isna()
-        flags = measured.assign(
-            too_long_or_unreadable=unread, misparsed=~measured["kept"] & ~unread, pairs=1
+        findings.table(
+            "dropped", _losses(measured, ["pair", "condition"]), "Pairs kept and dropped."
         )
-        for name, keys in (
-            ("dropped", ["pair", "condition"]),
-            ("dropped_by_model", ["model", "pair", "condition"]),
-        ):
-            table = flags.groupby(keys, observed=True)[
-                ["pairs", "too_long_or_unreadable", "misparsed", "kept"]
-            ].sum()
-            table["share_kept"] = table["kept"] / table["pairs"]
-            table["mean_distance"] = (
-                flags["distance"]
-                .where(flags["kept"], np.nan)
-                .groupby([flags[k] for k in keys], observed=True)
-                .mean()
-            )
-            findings.table(
-                name, table.reset_index(), f"Pairs by {listing(keys)}", folded="model" in keys
-            )
+        by_model = _losses(measured, ["model", "pair", "condition"])
+        findings.table("dropped_by_model", by_model, "The same for each model", folded=True)
+
+
+def _losses(measured: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    unread, kept = measured["distance"].isna(), measured["kept"]
+    flags = measured.assign(
+        unread=unread, misparsed=~kept & ~unread, distance=measured["distance"].where(kept)
+    )
+    return flags.groupby(keys, observed=True, as_index=False).agg(
+        pairs=("kept", "size"),
+        too_long_or_unreadable=("unread", "sum"),
+        misparsed=("misparsed", "sum"),
+        kept=("kept", "sum"),
+        share_kept=("kept", "mean"),
+        mean_distance=("distance", "mean"),
+    )

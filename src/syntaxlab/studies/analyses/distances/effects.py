@@ -155,3 +155,14 @@ def compare_with_published(
             " `condition` is then the effect at a distance of zero words, not the main effect."
         )
         findings.table("published", pd.DataFrame(rows), caption)
+
+
+def compare_means(findings: Findings, settings: Distances, ours: pd.DataFrame) -> None:
+    if settings.published_means:
+        theirs = pd.DataFrame(row.model_dump() for row in settings.published_means).set_index(
+            ["pair", "condition"]
+        )
+        table = ours.set_index(["pair", "condition"])[theirs.columns].join(
+            theirs.add_prefix("published_")
+        )
+        findings.table("published_means", table.reset_index(), "Shares kept and mean distances.")
