@@ -85,7 +85,7 @@ def report_checks(
     sign = table["mean"] > 0
     steady = ((table["least_without_one"] > 0) == sign) & ((table["most_without_one"] > 0) == sign)
     checked = table["units"] > 1
-    start = f"Leaving out any one {unit} " if checked.any() else ""
+    start = f"Leaving out a single {unit} " if checked.any() else ""
     findings.finding(start + verdict(steady, checked, f"There is only one {unit}"), "Leave one out")
     checked = table["at_equal_tokens"].notna()
     start = "Adjusting to equal numbers of tokens " if checked.any() else ""

@@ -1,6 +1,7 @@
 """The mixed models' results, the verdict, and the comparison with published figures."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -112,44 +113,40 @@ def report_effects(
 def compare_with_published(
     findings: Findings, settings: Distances, models: Mapping[str, PairModel], alpha: float
 ) -> None:
-    rows, differing = [], []
-    for theirs in settings.published:
-        if theirs.pair not in models:
-            continue
-        ours = next(
-            (row for row in models[theirs.pair].uncentred().fixed if row["term"] == theirs.term),
-            None,
-        )
+    rows, differing = [], {"Under the published coding": list[str](), "As a main effect": []}
+
+    def outcome(row: Mapping[str, Any]) -> int:
+        return 0 if row["p"] >= alpha else 1 if row["estimate"] > 0 else -1
+
+    for theirs in (row.model_dump() for row in settings.published if row.pair in models):
+        pair, term = theirs["pair"], theirs["term"]
+        ours = next((row for row in models[pair].uncentred().fixed if row["term"] == term), None)
         if not ours:
-            findings.text(
-                f"The published term {theirs.term!r} is not in our model of {theirs.pair}."
-            )
-        else:
-            published = {
-                f"published_{k}": v
-                for k, v in theirs.model_dump(include={"estimate", "se", "df", "p"}).items()
-            }
-            rows.append(
-                {"pair": theirs.pair} | {k: v for k, v in ours.items() if k != "t"} | published
-            )
-            signs = [
-                (p < alpha) * (1 if b > 0 else -1)
-                for b, p in ((ours["estimate"], ours["p"]), (theirs.estimate, theirs.p))
-            ]
-            differing += (
-                [theirs.pair] if theirs.term == "condition" and signs[0] != signs[1] else []
-            )
+            findings.text(f"The published term {term!r} is not in our model of {pair}.")
+            continue
+        shown = ("estimate", "se", "df", "p")
+        published = {f"published_{name}": theirs[name] for name in shown}
+        rows.append({"pair": pair, "term": term} | {name: ours[name] for name in shown} | published)
+        if term == "condition":
+            for pairs, row in zip(
+                differing.values(), (ours, models[pair].fit.term(term)), strict=True
+            ):
+                pairs += [pair] * (outcome(row) != outcome(theirs))
     if rows:
         findings.section("Beside the published results")
-        verdict = (
-            f"differs from the published result for {listing(differing)}"
-            if differing
-            else "agrees with the published result for every pair in the table"
+        verdicts = (
+            (
+                f"{coding}, condition differs from the published result in sign or significance for"
+                f" {listing(pairs)}."
+                if pairs
+                else (
+                    f"{coding}, condition agrees with the published result in sign and"
+                    " significance."
+                )
+            )
+            for coding, pairs in differing.items()
         )
-        findings.finding(
-            "In sign and significance, and under the published coding, the effect of condition"
-            f" {verdict}."
-        )
+        findings.finding(" ".join(verdicts))
         caption = (
             "For this comparison only, linear distance is not centred. Where it is a term,"
             " `condition` is then the effect at a distance of zero words, not the main effect."
