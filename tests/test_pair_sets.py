@@ -150,6 +150,9 @@ def test_ambiguous_sheets_name_the_cause(tiny_gpt2):
     score("good,bad\nYes, he runs,He run\n").refused("line 2", "quotes")
     score("left,right\na,b\n").refused("good and bad", "left, right")
     score("item,condition,sentence\n1,good,a\n1,bad,b\n1,good,c\n").refused("item 1", "twice")
+    score("item,condition,region,sentence\n" + "1,good,a,x\n1,good,b,y\n" * 2).refused("line 4")
+    slips = score("good,bad\n" + "a  b,*a\n" * 2).err
+    assert all(slip in slips for slip in ("two spaces", "judgement mark", "1 items repeat"))
     score("item,condition,sentence\n1,x,a\n1,y,b\n").refused("no condition 'good'")
 
 

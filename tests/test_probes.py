@@ -219,6 +219,8 @@ def test_the_state_cache_stays_under_its_cap(
     assert result.refused("SYNTAXLAB_STATES_GB") and kept == size
     result, replaced = train(other, size * 1.5 / 1e9)
     assert (result.code, replaced) == (0, size)
+    mine = write("cache/downloads/paper.pdf", "")
+    assert cli("cache", "clear", "downloads").refused("did not make") and mine.exists()
     cli("cache", "clear").refused("what to clear")
     assert cli("cache", "clear", "states", "--json").json["bytes"]["states"] == 0
     assert any((scratch_folder / "cache/probes").iterdir())

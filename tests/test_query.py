@@ -218,6 +218,8 @@ def test_search_outputs():
     page = path.with_name("m.html").read_text("utf-8")
     assert page.count("<svg") == 2 and "<b>" not in page
     cli("search", request, path, "--out", path).refused("one of the inputs")
+    cli("search", request, ".", "--out", "hits.conllu").refused("count as input")
+    cli("search", request, path, "--out", "m.conllu").refused("may be a corpus")
 
 
 def test_whether_option_and_unique():

@@ -100,6 +100,7 @@ def test_bad_formulas_are_refused_by_name(shared):
     cli("lmer", "rt ~ voice + (1+voice||subj)", table).refused("voice||subj")
     cli("lmer", "rt ~ vocie + (1|subj)", table).refused("Did you mean 'voice'")
     cli("lmer", "rt ~ poly(freq, 2) + (1|subj)", table).refused("poly")
+    cli("lmer", "log(rt - 400) ~ voice + (1|subj)", table).refused("log(rt - 400) is undefined")
     cli("lmer", "rt ~ voice", table).refused("random term")
     cli("lmer", "voice ~ freq + (1|subj)", table).refused("must be numbers")
 

@@ -407,6 +407,19 @@ def test_a_typo_in_an_exclusion_is_in_the_report(shared):
     cli("run", "fofc", "--set", "counts.published.Basque.V-O-Aux=1").refused("needs exactly")
 
 
+def test_a_frame_without_a_slot_gives_its_item_once():
+    frames = [
+        {"text": f"The {{noun}} {phrase}{verb} here.", "condition": condition, "length": length}
+        for length, phrase in (("short", ""), ("long", "near the {other} "))
+        for condition, verb in (("good", "are"), ("bad", "is"))
+    ]
+    template = {"sentence": frames, "slots": {"noun": ["cats", "dogs"], "other": ["a", "b", "c"]}}
+    settings = {"template": template, "preferences": {}}
+    assert "8 items" in syntaxlab.check_study(syntaxlab.new_study("s.toml"), settings)
+    with pytest.raises(syntaxlab.InputError, match="has no region 'other'"):
+        syntaxlab.check_study("s.toml", settings | {"preferences": {"region": "other"}})
+
+
 def test_words_keep_their_vowel_signs():
     assert split_words("लड़का किताबें पढ़ता।").words == ["लड़का", "किताबें", "पढ़ता", "।"]
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 import lzma
 import os
+import shutil
 import unicodedata
 import uuid
 import zlib
@@ -20,6 +21,7 @@ from syntaxlab.errors import InputError
 
 StrPath = str | os.PathLike[str]
 PARTIAL = ".partial"
+_OWN_FOLDER = ".made-by-syntaxlab"
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -29,8 +31,18 @@ def cache_root() -> Path:
 
 def cache_folder(kind: str) -> Path:
     folder = cache_root() / kind
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _OWN_FOLDER).touch()
     return folder
+
+
+def clear_cache(kind: str) -> None:
+    folder = cache_root() / kind
+    if (folder / _OWN_FOLDER).exists():
+        shutil.rmtree(folder)
+    elif folder.exists():
+        raise InputError(f"syntaxlab did not make {folder}, so it leaves clearing that to you.")
 
 
 def folder_bytes(folder: Path) -> int:

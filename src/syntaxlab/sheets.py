@@ -152,4 +152,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def read_own_csv(path: Path) -> pd.DataFrame:
     """A table as `write_csv` wrote it."""
-    return _unescape(pd.read_csv(path, keep_default_na=False, na_values=[""]))
+    return _unescape(
+        pd.read_csv(path, keep_default_na=False, na_values=[""], dtype={"item": "str"})
+    )

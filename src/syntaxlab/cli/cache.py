@@ -1,13 +1,12 @@
 """`cache`."""
 
-import shutil
 from typing import Annotated, Literal
 
 from typer import Argument, Typer
 
 from syntaxlab.cli.options import Json, print_json
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.files import cache_root, folder_bytes
+from syntaxlab.files import cache_root, clear_cache, folder_bytes
 
 app = Typer()
 _KINDS = {
@@ -30,15 +29,14 @@ def cache(
     json: Json = False,
 ) -> None:
     """Show or clear what is stored. Models are in Hugging Face's cache, not here."""
-    chosen = list(_KINDS) if kinds == ["all"] else kinds or []
+    chosen = list(_KINDS) if "all" in (kinds or []) else kinds or []
     for kind in set(chosen) - _KINDS.keys():
         raise InputError(f"The cache has no {kind!r}. {suggest(kind, _KINDS)}")
     if action == "clear":
         if not chosen:
             raise InputError(f"Say what to clear: all, or any of {', '.join(_KINDS)}.")
         for kind in chosen:
-            if (cache_root() / kind).exists():
-                shutil.rmtree(cache_root() / kind)
+            clear_cache(kind)
     sizes = {kind: folder_bytes(cache_root() / kind) for kind in _KINDS}
     if json:
         print_json({"folder": str(cache_root()), "bytes": sizes})

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer, echo, style
 
 import syntaxlab
 from syntaxlab.cli.options import Json, Overwrite, Scheduler, WorkerCount, check_output, print_json
+from syntaxlab.errors import InputError
 from syntaxlab.progress import say
 
 if TYPE_CHECKING:
@@ -87,7 +88,9 @@ def search(
     json: Json = False,
 ) -> None:
     """Show or save a Grew request's matches."""
-    check_output(out, (".csv", ".conllu", ".html"), corpora)
+    check_output(out, (".csv", ".conllu", ".html"), corpora, read_back=".conllu")
+    if out and out.suffix.lower() == ".conllu" and out.exists():
+        raise InputError(f"{out} exists, and may be a corpus. Name a new file.")
     if limit is None and (out or not json):
         limit = _DEFAULT_LIMITS.get(out.suffix.lower() if out else "")
     matches = syntaxlab.search(

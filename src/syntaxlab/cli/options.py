@@ -31,9 +31,12 @@ def _finite(value: Any) -> Any:
 
 
 def check_output(
-    path: Path | None, suffixes: tuple[str, ...] = (), inputs: list[Any] | None = None
+    path: Path | None,
+    suffixes: tuple[str, ...] = (),
+    inputs: list[Any] | None = None,
+    read_back: str | None = None,
 ) -> None:
-    """Before the work starts."""
+    """Before the work starts. `read_back` is a suffix that an input folder is searched for."""
     if path is None:
         return
     if suffixes and path.suffix.lower() not in suffixes:
@@ -44,6 +47,10 @@ def check_output(
         raise InputError(
             f"Cannot write to {path}. Name a file in a folder that exists and is writable."
         )
-    for given in map(Path, inputs or []):
-        if path.exists() and path.resolve().is_relative_to(given.resolve()):
+    for given in (Path(name).resolve() for name in inputs or []):
+        if path.resolve() == given:
             raise InputError(f"{path} is one of the inputs, and would be lost. Name another file.")
+        if path.suffix.lower() == read_back and path.resolve().is_relative_to(given):
+            raise InputError(
+                f"{path} would count as input next time. Name a file in another folder."
+            )

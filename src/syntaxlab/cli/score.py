@@ -53,11 +53,13 @@ def score(
     from syntaxlab.sheets import csv_text, write_csv
     from syntaxlab.stimuli.suites import read_sentence_list
 
-    check_output(out, (".csv",), [file])
+    check_output(out, (".csv",), [file], read_back=".csv")
     check_output(plot, (".pdf",))
     sentences = read_sentence_list(file)
     is_fine = by in ("word", "token")
-    if (is_fine and mean) or (prefix is not None and (is_fine or sentences is None)):
+    if (mean and by not in (None, "sentence")) or (
+        prefix is not None and (is_fine or sentences is None)
+    ):
         raise InputError(
             "--prefix is for a text file's whole lines, and --mean for whole sentences."
         )

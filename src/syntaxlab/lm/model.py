@@ -50,6 +50,8 @@ class Model:
     ) -> None:
         self.settings, self._device, self._cache = settings, device, cache
         self._endpoint = None
+        if settings.tokenizer and not settings.endpoint:
+            raise InputError("Only a served model takes a separate tokenizer.")
         if settings.endpoint:
             from syntaxlab.lm.served import check_endpoint
 
@@ -203,7 +205,10 @@ class Model:
 
     def region_surprisal(self, sentences: Iterable[Sequence[str] | Passage]) -> pd.DataFrame:
         """Each sentence is a list of regions. `crossing` marks a token shared by two of them."""
-        passages = [s if isinstance(s, Passage) else join_regions(s) for s in sentences]
+        sentences = list(sentences)
+        if any(isinstance(regions, str) for regions in sentences):
+            raise InputError('Each sentence is a list of regions, as in [["The keys", "are"]].')
+        passages = [s if isinstance(s, Passage) else join_regions(_texts(s)) for s in sentences]
         return self._spans(passages, "region", False)
 
     def _spans(self, passages: Sequence[Passage], name: str, boundaries: bool) -> pd.DataFrame:
@@ -216,19 +221,21 @@ class Model:
                 rows.append((number, text, position, text[start:end], *value))
         return _with_surprisal(rows, [name, "logprob", "tokens", "crossing"])
 
-    def noise(self, sentences: Iterable[str]) -> float:
+    def noise(self, sentences: Iterable[str], mean: bool = False) -> float:
         """The largest error against float32, on the CPU, in a seeded sample of these sentences."""
         if self.settings.dtype == "float32":
             return 0.0
         texts = sorted(set(sentences))
         sample = random.Random(0).sample(texts, min(len(texts), _NOISE_SAMPLE))
-        rounded = self.score(sample)["logprob"]
+        rounded = self.score(sample, mean=mean)["logprob"]
         self.unload()
         exact = Model(self.settings.model_copy(update={"dtype": "float32"}), "cpu", self._cache)
-        return float((rounded - exact.score(sample)["logprob"]).abs().max())
+        return float((rounded - exact.score(sample, mean=mean)["logprob"]).abs().max())
 
 
 def _texts(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, pd.DataFrame):
+        raise InputError('Give one column of the table, such as table["sentence"].')
     listed = [texts] if isinstance(texts, str) else list(texts)
     for text in listed:
         if not isinstance(text, str):

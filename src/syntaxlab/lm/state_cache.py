@@ -95,7 +95,7 @@ def _cap() -> float:
 def _make_room(needed: int) -> None:
     """Evict the states used longest ago, but only if that will be enough."""
     root = cache_folder("states")
-    folders = sorted(filter(Path.is_dir, root.iterdir()), key=lambda f: f.stat().st_mtime)
+    folders = sorted(root.glob("[0-9a-f]" * 32), key=lambda f: f.stat().st_mtime)
     room = min(_cap() - folder_bytes(root), shutil.disk_usage(root).free)
     held = []
     for folder in folders:

@@ -35,8 +35,8 @@ def tree_geometry(heads: Array) -> tuple[Array, Array]:
     """Depths and path lengths. Several roots are two steps apart, as sisters are."""
     count, length = heads.shape
     lineage = np.zeros((count, length, length + 1), np.float32)
-    sentence, word = np.indices(heads.shape)
-    above: Array = word
+    places: Array = np.indices(heads.shape)
+    sentence, word, above = places[0], places[1], places[1]
     while (above >= 0).any():
         lineage[sentence, word, above] = 1
         above = np.where(above >= 0, heads[sentence, above], -1)

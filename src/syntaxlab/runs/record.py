@@ -110,7 +110,11 @@ def open_run(folder: StrPath) -> Run:
             f"{folder} is not a run: it has no {RECORD}. Name a folder that `run` wrote."
         )
     record = read_json(Path(folder) / RECORD)
-    check_format(record.get("format"), FORMAT, f"Run {folder}")
+    check_format(
+        record.get("format") if isinstance(record, dict) else None, FORMAT, f"Run {folder}"
+    )
+    if missing := {"study", "created", *vars(Findings())} - record.keys():
+        raise InputError(f"Run {folder} is damaged: its {RECORD} has no {min(missing)!r}.")
     return Run(Path(folder), record)
 
 

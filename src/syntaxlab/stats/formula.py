@@ -123,7 +123,7 @@ def evaluate(expression: str, table: pd.DataFrame, place: object) -> pd.Series:
         return as_factor(values) if numbers is None else numbers
     if found := re.fullmatch(r"(?:as\.)?factor\((.+)\)", expression):
         return as_factor(column(table, found[1], place))
-    scope = {}
+    scope, written = {}, expression
     for index, name in enumerate(dict.fromkeys(column_names(expression))):
         scope[f"_{index}"] = values = evaluate(f"`{name}`", table, place)
         if isinstance(values.dtype, pd.CategoricalDtype):
@@ -131,7 +131,13 @@ def evaluate(expression: str, table: pd.DataFrame, place: object) -> pd.Series:
         escaped = re.escape(name)
         pattern = rf"`{escaped}`|(?<![\w.]){escaped}(?![\w.]|\s*\()"
         expression = re.sub(pattern, f"_{index}", expression)
-    return _arithmetic(expression, scope)
+    complete = pd.DataFrame(scope, index=table.index).notna().all(axis=1)
+    values = _arithmetic(expression, scope)
+    if (undefined := complete & pd.isna(values)).any():
+        raise InputError(
+            f"{place}, line {undefined.idxmax()}: {written} is undefined for this row's values."
+        )
+    return values
 
 
 def _arithmetic(expression: str, scope: dict[str, pd.Series]) -> pd.Series:

@@ -120,7 +120,7 @@ def _variables(
     columns = {name: evaluate(name, table, place) for name in names}
     for name in {name for term in formula.random for name in term.group}:
         columns[f"|{name}"] = as_factor(column(table, name, place))
-    columns |= _response(formula.response, table, place, binomial)
+    columns |= _response(formula.response, table, place, binomial, notes)
     variables = pd.DataFrame(columns).dropna()
     if len(variables) < 3:
         raise InputError(f"{place} has {len(variables)} complete rows, too few to fit.")
@@ -135,7 +135,9 @@ def _variables(
     return variables
 
 
-def _response(name: str, table: pd.DataFrame, place: str, binomial: bool) -> dict[str, pd.Series]:
+def _response(
+    name: str, table: pd.DataFrame, place: str, binomial: bool, notes: list[str]
+) -> dict[str, pd.Series]:
     if binomial and (counts := re.fullmatch(r"cbind\(([^,]+),(.+)\)", name)):
         successes, failures = (evaluate(part.strip(), table, place) for part in counts.groups())
         return {"~": successes / (successes + failures), "trials": successes + failures}
@@ -147,12 +149,11 @@ def _response(name: str, table: pd.DataFrame, place: str, binomial: bool) -> dic
         return {"~": values}
     if values.nunique() != 2 or not (is_factor or values.dropna().isin([0, 1]).all()):
         raise InputError(f"The binomial response {name} must have two values, such as 0 and 1.")
-    outcome = (
-        values.cat.remove_unused_categories().cat.codes.where(values.notna())
-        if is_factor
-        else values
-    )
-    return {"~": outcome.astype(float), "trials": pd.Series(1.0, values.index)}
+    if is_factor:
+        success = values.cat.remove_unused_categories().cat.categories[1]
+        notes.append(f"Estimates are log-odds that {name} is {success}.")
+        values = (values == success).astype(float).where(values.notna())
+    return {"~": values, "trials": pd.Series(1.0, values.index)}
 
 
 def _independent(columns: dict[str, Any], notes: list[str]) -> dict[str, Any]:

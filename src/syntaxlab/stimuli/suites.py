@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,11 @@ _LONG_COLUMNS = ["item", "condition", "sentence"]
 _CONDITIONS = {
     name: role for pair in _WIDE_COLUMNS for name, role in zip(pair, (GOOD, BAD), strict=True)
 }
-_INVISIBLE = re.compile(r"[\x00-\x1f\xa0\xad\u200b\u202f\ufeff]")
+_SLIPS = {
+    "a no-break space or another invisible character": r"[\x00-\x1f\xa0\xad\u200b\u202f\ufeff]",
+    "two spaces in a row": "  ",
+    "a judgement mark in front": r"^[*?#]+\s?\w",
+}
 _SHEETS = (".csv", ".tsv", ".xlsx")
 _SUFFIXES = (*_SHEETS, ".jsonl", ".json", ".txt")
 
@@ -67,17 +71,26 @@ def read_sentence_list(path: Path) -> list[str] | None:
         raise InputError(f"{path} is empty.")
     if any(line.lower().startswith(("true\t", "false\t")) for line in lines):
         return None
-    _warn_of_invisible_characters(lines)
+    _warn_of_slips(lines)
     return lines
 
 
-def _warn_of_invisible_characters(sentences: Iterable[str]) -> None:
-    if odd := [sentence for sentence in sentences if _INVISIBLE.search(sentence)]:
-        message = (
-            f"{len(odd)} sentences hold a no-break space or another invisible character, which a "
-            f"model reads as written. The first is {odd[0]!r}."
-        )
-        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+def _warn_of_slips(sentences: Collection[str]) -> None:
+    for slip, pattern in _SLIPS.items():
+        if odd := [sentence for sentence in sentences if re.search(pattern, sentence)]:
+            message = (
+                f"{len(odd)} sentences have {slip}, which a model reads as written. The first is"
+                f" {odd[0]!r}."
+            )
+            warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+
+
+def _repeats_an_item(table: pd.DataFrame) -> pd.Series:
+    """Marks the rows of items whose sentences are all those of an earlier item of the paradigm."""
+    cells = pd.util.hash_pandas_object(table[["condition", "sentence"]], index=False)
+    whole = cells.groupby([table["paradigm"], table["item"]]).transform("sum")
+    first = table["item"].groupby([table["paradigm"], whole]).transform("first")
+    return table["item"] != first
 
 
 def read_suite(paths: Sequence[Path], factors: Sequence[str] = ()) -> Suite:
@@ -85,7 +98,7 @@ def read_suite(paths: Sequence[Path], factors: Sequence[str] = ()) -> Suite:
     files = [(file, name) for path in paths for file, name in _files(path, path)]
     suites = [_read_file(file, name, factors) for file, name in files]
     table = pd.concat([suite.table for suite in suites], ignore_index=True)
-    _warn_of_invisible_characters(table["sentence"])
+    _warn_of_slips(table["sentence"])
     repeated = table.duplicated([*ITEM, "condition"])
     if repeated.any():
         row = table[repeated].iloc[0]
@@ -93,6 +106,9 @@ def read_suite(paths: Sequence[Path], factors: Sequence[str] = ()) -> Suite:
             f"In {row['paradigm']}, item {row['item']} has condition {row['condition']!r} twice. "
             "Give each item a name of its own."
         )
+    if copies := len(table[_repeats_an_item(table)].drop_duplicates(ITEM)):
+        message = f"{copies} items repeat an earlier one. Each counts, so intervals are too narrow."
+        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
     return Suite(
         table,
         {key: value for suite in suites for key, value in suite.regions.items()},
@@ -176,6 +192,14 @@ def _from_long(table: pd.DataFrame, path: Path) -> Suite:
     if "region" not in table:
         return Suite(table)
     groups = table.groupby([*ITEM, "condition"], sort=False)
+    resumed = table.duplicated([*ITEM, "condition", "region"]) & (
+        groups["region"].shift() != table["region"]
+    )
+    if resumed.any():
+        raise InputError(
+            f"{path}, line {resumed.idxmax()}: this item and condition had this region earlier. "
+            "Give each item, and each separate region, a name of its own."
+        )
     regions = {key: (list(rows["region"]), join_regions(rows["sentence"])) for key, rows in groups}
     whole = groups.head(1).drop(columns="region")
     return Suite(whole.assign(sentence=[passage.text for _, passage in regions.values()]), regions)
@@ -267,9 +291,10 @@ def template_suite(template: Template, stimuli: Stimuli, factors: Sequence[str])
             f" {', '.join(identity)}. An attribute of the fillers that are compared must be the"
             " same for those that belong together."
         )
+    table = table[~_repeats_an_item(table)]  # A frame that lacks a slot comes once for each filler.
     keys = zip(table["paradigm"], table["item"], table["condition"], strict=True)
+    filled = (stimuli.filled[row] for row in table.index)
     regions = [
-        (list(f.regions), Passage(f.passage.text, tuple(f.regions.values())))
-        for f in stimuli.filled
+        (list(f.regions), Passage(f.passage.text, tuple(f.regions.values()))) for f in filled
     ]
-    return Suite(table, dict(zip(keys, regions, strict=True)))
+    return Suite(table.reset_index(drop=True), dict(zip(keys, regions, strict=True)))

@@ -139,8 +139,10 @@ def score_suite(
     parts = [_compare(sentences[~predicted], good, bad)] if not predicted.all() else []
     parts += [_evaluate(suite, regions, mean)] if predicted.any() else []
     items = pd.concat(parts, ignore_index=True)
-    if noise := model.noise(table["sentence"]):
-        items["within_noise"] = items["difference"].abs() < 2 * noise
+    if noise := model.noise(table["sentence"], mean):
+        items["within_noise"] = (items["difference"].abs() < 2 * noise) & items["outcome"].isin(
+            _OUTCOMES
+        )
     return PairScores(items, sentences, regions, noise)
 
 

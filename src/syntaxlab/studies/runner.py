@@ -118,8 +118,10 @@ def _output(out: StrPath | None, name: str, overwrite: bool) -> Iterator[tuple[P
     """The run's folder, and a scratch folder in it to write to until the run is whole."""
     candidates = (Path("results") / (name if n == 1 else f"{name}-{n}") for n in count(1))
     folder = Path(out) if out else next(path for path in candidates if not path.exists())
-    if not overwrite and any((folder / output).exists() for output in OUTPUTS):
-        raise InputError(f"{folder} holds an earlier run. Name another folder, or add --overwrite.")
+    if not overwrite and (taken := [name for name in OUTPUTS if (folder / name).exists()]):
+        raise InputError(
+            f"{folder} already holds {taken[0]}. Name another folder, or add --overwrite."
+        )
     if (folder / RECORD).exists():
         open_run(folder)
     is_new = not folder.exists()

@@ -187,6 +187,14 @@ class Preferences(Schema):
     min_items: int = Field(10, ge=2, description="With fewer sentences, a language is not tested.")
     published: dict[str, bool] = Field({}, description="By language: was a penalty reported?")
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "condition" in self.factors and len(self.factors) > 1:
+            raise ValueError(
+                "`condition` stands for all factors together. Give that factor another name."
+            )
+        return self
+
 
 class Study(Schema):
     title: str

@@ -106,8 +106,9 @@ class OrderPreferences:
     def _score(self, findings: Findings, pairs: pd.DataFrame, dropped: list[Any]) -> pd.DataFrame:
         """A row for each item and model, with each order's log-probability and the contrasts."""
         structure, scores, noises = self.structure, [], {}
+        mean = self.settings.measure == "mean"
         for title, model in paired.each_model(self.context, findings):
-            scored = model.score(pairs["text"], mean=self.settings.measure == "mean")
+            scored = model.score(pairs["text"], mean=mean)
             scored = pairs.assign(model=title, logprob=scored["logprob"], tokens=scored["tokens"])
             whole = scored.groupby(["language", "item"])["logprob"].transform("count") == 4
             lost = scored[~whole & (scored["order"] == structure.gap)]
@@ -115,7 +116,7 @@ class OrderPreferences:
                 (r.language, f"too long for {title}", r.attested, 1) for r in lost.itertuples()
             ]
             scores.append(scored[whole])
-            noises[title] = model.noise(pairs["text"]) if len(pairs) else 0.0
+            noises[title] = model.noise(pairs["text"], mean) if len(pairs) else 0.0
         long = pd.concat(scores, ignore_index=True)
         items = long[long["order"] == structure.gap][_ITEM].reset_index(drop=True)
         for order in structure.cells:

@@ -38,11 +38,14 @@ class SetPreferences:
                     f"Factor {name} has the levels {listing(table[name].unique())}, not"
                     f" {listing(levels)}."
                 )
-        names = {name for regions, _ in self.suite.regions.values() for name in regions}
-        if settings.region and settings.region not in names:
-            raise InputError(
-                f"The stimuli have no region {settings.region!r}. {suggest(settings.region, names)}"
-            )
+        for (_, _, condition), (names, _) in self.suite.regions.items() if settings.region else ():
+            if settings.region not in names:
+                raise InputError(
+                    f"Condition {condition!r} has no region {settings.region!r}. "
+                    f"{suggest(str(settings.region), names)}"
+                )
+        if settings.region and len(self.suite.regions) < len(table):
+            raise InputError("`region` needs stimuli that all have regions.")
         named = bool({"good", "bad"} & settings.model_fields_set)
         self.compares = named or not settings.factors or bool(self.suite.predictions)
         if self.compares:
@@ -112,6 +115,7 @@ class SetPreferences:
                     if row.pairs
                     else "."
                 )
+                + (f" On {row.ties:,} it scores what is compared the same." if row.ties else "")
                 for row in overall.itertuples()
             )
         )
