@@ -200,6 +200,14 @@ def test_terms_that_the_corpus_lacks_draw_a_warning(english, request_text, to, a
         assert syntaxlab.count(request_text, english, to=to).count == 0
 
 
+@pytest.mark.parametrize(
+    "rest", ["Y [upos=NOUN|NUON] }", "Y [upos=NOUN]|[upos=NUON] }", "} without { Y [upos=NUON] }"]
+)
+def test_a_typo_draws_a_warning_even_if_there_are_matches(basque, rest):
+    with pytest.warns(SyntaxlabWarning, match="NUON"):
+        assert syntaxlab.count("pattern { X -[obj]-> Y; " + rest, basque).count
+
+
 def test_terms_that_it_has_draw_none(basque):
     with warnings.catch_warnings(action="error"):
         assert syntaxlab.count(

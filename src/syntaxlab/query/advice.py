@@ -3,6 +3,7 @@ nothing."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from syntaxlab.errors import suggest
 from syntaxlab.query.engine import Work, opened
@@ -11,10 +12,12 @@ from syntaxlab.query.syntax import (
     GLOBAL,
     META,
     Block,
+    Clause,
     Edge,
     Field,
     FieldKey,
     Key,
+    Node,
     Request,
     Test,
     TupleKey,
@@ -30,10 +33,12 @@ Kind = tuple[str, str]
 
 
 def absent_terms(
-    request: Request, keys: Sequence[Key], works: Iterable[Work], enhanced: bool
+    request: Request, keys: Sequence[Key], works: Iterable[Work], enhanced: bool, has_matches: bool
 ) -> list[str]:
     """Reads only as much of the corpus as it takes to meet every term."""
-    missing, seen = _terms(request, keys), defaultdict[Kind, set[str]](set)
+    seen, terms = defaultdict[Kind, set[str]](set), _terms(request, keys)
+    proven = _terms(_necessary_part(request), []) if has_matches else {}
+    missing = {kind: rest for kind in terms if (rest := terms[kind] - proven.get(kind, set()))}
     for work in works if missing else ():
         sql = Values(enhanced)
         sql.relation("nodes")
@@ -48,10 +53,27 @@ def absent_terms(
             break
     return [
         _message(kind, term, seen[kind])
-        for kind, terms in missing.items()
+        for kind in missing
         if kind[0] != "node" or kind[1] not in missing.get(("name", _FEATURE), ())
-        for term in sorted(terms)
+        for term in sorted(missing[kind])
     ]
+
+
+def _necessary_part(request: Request) -> Request:
+    """The tests that have no alternatives: a match shows that their terms occur."""
+
+    def single(tests: Iterable[Test]) -> tuple[Test, ...]:
+        return tuple(
+            t for t in tests if t.sign == "=" and isinstance(t.right, tuple) and len(t.right) == 1
+        )
+
+    clauses: list[Clause] = []
+    for clause in request.pattern.clauses:
+        if isinstance(clause, Edge):
+            clauses.append(replace(clause, tests=single(clause.tests)))
+        elif isinstance(clause, Node) and len(clause.alternatives) == 1:
+            clauses += single(chain[0] for chain in clause.alternatives[0] if len(chain) == 1)
+    return Request(Block(tuple(clauses)), (), ())
 
 
 def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[str]]:

@@ -87,12 +87,14 @@ class Searcher:
             self._repeats = list(repeated_sentences(self.sources, self.workers))
         self.repeats = None if self._repeats is None else sum(map(len, self._repeats))
 
-    def absences(self, request: Request, keys: Sequence[Key] = ()) -> list[str]:
+    def absences(
+        self, request: Request, keys: Sequence[Key], has_matches: bool = False
+    ) -> list[str]:
         works = (Work(part, self.to) for part in parts(self.sources, _ADVICE_BYTES))
-        return absent_terms(request, keys, works, self.enhanced)
+        return absent_terms(request, keys, works, self.enhanced, has_matches)
 
-    def advise(self, request: Request, keys: Sequence[Key] = ()) -> None:
-        for message in self.absences(request, keys):
+    def advise(self, request: Request, keys: Sequence[Key], has_matches: bool) -> None:
+        for message in self.absences(request, keys, has_matches):
             warnings.warn(message, SyntaxlabWarning, stacklevel=3)
 
     def count(self, request: Request, keys: Sequence[Key] = ()) -> Counter[tuple[str, ...]]:
@@ -133,5 +135,5 @@ def count(
     parsed_keys = [parse_key(key, parsed) for key in keys]
     searcher = Searcher(corpora, to, enhanced, unique, Workers(workers, scheduler))
     cells = searcher.count(parsed, parsed_keys)
-    searcher.advise(parsed, parsed_keys)
+    searcher.advise(parsed, parsed_keys, cells.total() > 0)
     return Counts(keys, dict(cells), searcher.repeats)

@@ -136,5 +136,5 @@ def search(
     found = as_matches(searcher.find(parsed, keys), parsed.pattern.nodes, columns)
     matches = Matches(islice(found, limit))
     matches.is_complete = next(found, None) is None
-    searcher.advise(parsed, keys)
+    searcher.advise(parsed, keys, bool(matches))
     return matches

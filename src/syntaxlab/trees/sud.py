@@ -55,7 +55,7 @@ class Conversion:
         german: bool,
     ) -> None:
         self.forms, self.tags, self.feats, self.heads = forms, tags, feats, heads
-        self.ud_labels, self.german = labels, german
+        self.german = german
         self.words = range(1, len(heads))
         self.relations, self.deep = map(list, zip(*map(_relabel, labels), strict=True))
         self.function_words: dict[int, list[int]] = {}

@@ -122,9 +122,5 @@ def _summary(design: Design, table: pd.DataFrame, kind: str) -> str:
                 f"{name} is reliably as predicted in {agree} of {len(rows)} cases{reverse}"
                 f" (estimates {reach})"
             )
-    start = (
-        "With the filter off, since few such parses are right: "
-        if kind == UNTRAINED
-        else "Over all models: "
-    )
+    start = "With the filter off: " if kind == UNTRAINED else "Over all models: "
     return start + ("; ".join(sentences) or "no pair has a prediction") + "."
