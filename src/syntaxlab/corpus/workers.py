@@ -80,7 +80,7 @@ def _processes(count: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
     threads = str(max(1, usable_cores() // count))
     environment = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
     # The timeout ends the workers of a run that was killed.
-    pool = loky.ProcessPoolExecutor(count, timeout=60, env=environment)
+    pool = loky.ProcessPoolExecutor(count, timeout=20, env=environment)
     try:
         yield pool.submit, lambda: count
     except BrokenExecutor:

@@ -92,35 +92,28 @@ class LanguageCorpus:
     @cached_property
     def stores(self) -> list[Store]:
         """The corpus as stores in the study's scheme, made once and kept in the cache."""
-        workers = self.context.workers
-        shared: dict[str, Any] = {"workers": workers.count, "scheduler": workers.scheduler}
-        corpus, to = self.corpus, "sud" if self.structure.scheme == "sud" else None
-        if self.settings.parser:
-            kind, _, argument = self.settings.parser.partition(":")
-            parser = f"{kind}:{self.context.file.find(argument) if kind == 'udpipe' else argument}"
-            limits = self.settings.model_dump(include={"max_shards", "max_sentences"})
-            longest = self.structure.max_words
-            out = _cached_store(corpus, parser, longest)
-            corpus = [
-                str(
-                    parse(
-                        corpus,
-                        parser,
-                        out,
-                        max_words=longest,
-                        overwrite=True,
-                        keep_unused=True,
-                        **limits,
-                        **shared,
-                    ).folder
-                )
-            ]
+        to = "sud" if self.structure.scheme == "sud" else None
+        corpus = [self._parsed(self.settings.parser)] if self.settings.parser else self.corpus
         sources = resolve(corpus)
         stores = [source for source in sources if isinstance(source, Store)]
         shards = [shard for store in stores for shard in store.shards]
         if len(stores) == len(sources) and (to is None or all(s.scheme == to for s in shards)):
             return stores
-        return [index(corpus, _cached_store(corpus, to), to=to, overwrite=True, **shared)]
+        return [index(corpus, _cached_store(corpus, to), to=to, overwrite=True, **self._workers)]
+
+    @property
+    def _workers(self) -> dict[str, Any]:
+        return {"workers": self.context.workers.count, "scheduler": self.context.workers.scheduler}
+
+    def _parsed(self, parser: str) -> str:
+        if parser.startswith("udpipe:"):
+            parser = f"udpipe:{self.context.file.find(parser.removeprefix('udpipe:'))}"
+        limits = self.settings.model_dump(include={"max_shards", "max_sentences"})
+        options = self._workers | limits | {"max_words": self.structure.max_words}
+        out = _cached_store(self.corpus, parser, self.structure.max_words)
+        # Parsing is slow, so a small run must not delete what a larger one made.
+        parse(self.corpus, parser, out, overwrite=True, keep_unused=True, **options)
+        return str(out)
 
     @cached_property
     def searcher(self) -> Searcher:
