@@ -1,7 +1,7 @@
 """A request as one SQL query: a join for its pattern, and a subquery for each filter."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
@@ -110,18 +110,14 @@ class _Compiler:
         new = {name: self.sql.fresh("n") for name in block.nodes if name not in outer.nodes}
         scope = _Scope(outer.nodes | new, dict(outer.edges), outer.sentence)
         links = [] if self.sql.enhanced else [{edge.source, edge.target} for edge in block.edges]
-        tables = [
-            f"{self.sql.relation('linked' if any(name in link for link in links) else 'nodes')}"
-            f" {alias}"
-            for name, alias in new.items()
-        ]
-        conditions = []
+        linked = set[str | None]().union(*links)
+        tables, conditions = [], []
+        for name, alias in new.items():
+            tables.append(f"{self.sql.relation('linked' if name in linked else 'nodes')} {alias}")
         if not scope.nodes and not outer.sentence:
-            tables, conditions, scope.sentence = (
-                ["nodes anchor"],
-                ["anchor.word = 0"],
-                "anchor.sentence",
-            )
+            tables.append("nodes anchor")
+            conditions.append("anchor.word = 0")
+            scope.sentence = "anchor.sentence"
         scope.sentence = scope.sentence or f"{next(iter(new.values()))}.sentence"
         for edge in block.edges:
             source, target = scope.nodes[str(edge.source)], scope.nodes[str(edge.target)]
@@ -145,13 +141,13 @@ class _Compiler:
         for a, b in combinations([name for name in scope.nodes if not name.endswith("$")], 2):
             if b in new and {a, b} not in links:
                 conditions.append(f"{scope.nodes[a]}.key <> {scope.nodes[b]}.key")
-        # Told only that two nodes agree or are adjacent, DuckDB might pair them across sentences.
-        for a, b in _compared(block, scope.nodes):
-            if {a, b} not in links:
-                conditions.append(f"{scope.nodes[a]}.sentence = {scope.nodes[b]}.sentence")
-        for name in _unattached(block, list(outer.nodes), list(new)):
-            conditions.append(f"{new[name]}.sentence = {scope.sentence}")
-        return scope, tables, [c for c in conditions if c != f"{scope.sentence} = {scope.sentence}"]
+        # Basic edges keep a match within its sentence. With any other link, DuckDB must be told,
+        # or it may pair words across the whole shard first.
+        is_tied = bool(outer.nodes) or not outer.sentence
+        if not (is_tied and _needs_only(links, block, list(outer.nodes), list(new))):
+            others = [alias for alias in new.values() if f"{alias}.sentence" != scope.sentence]
+            conditions += [f"{alias}.sentence = {scope.sentence}" for alias in others]
+        return scope, tables, conditions
 
     def holds(self, block: Block, outer: _Scope) -> str:
         _, tables, conditions = self.bind(block, outer)
@@ -295,29 +291,15 @@ def _offset(function: str, source: str, target: str) -> str:
     return delta if function == "delta" else f"abs{delta}"
 
 
-def _compared(block: Block, nodes: Collection[str]) -> list[tuple[str, str]]:
-    pairs = [
-        (c.left, c.right) for c in block.clauses if isinstance(c, Relation) and c.sign != "->>"
-    ]
+def _needs_only(
+    links: list[set[str | None]], block: Block, outer: list[str], new: list[str]
+) -> bool:
+    """Whether these edges connect all the new nodes, and nothing else compares two nodes."""
+    compared = [{c.left, c.right} for c in block.clauses if isinstance(c, Relation)]
     for test in block.tests:
         if isinstance(test.left, Field) and isinstance(test.right, Field):
-            pairs.append((test.left.owner, test.right.owner))
-    return [(a, b) for a, b in pairs if a != b and a in nodes and b in nodes]
-
-
-def _unattached(block: Block, outer: list[str], new: list[str]) -> list[str]:
-    """One node of each group that no edge ties to the rest, and so to their sentence."""
-    links = [{edge.source, edge.target} for edge in block.edges]
-    links += [
-        {c.left, c.right} for c in block.clauses if isinstance(c, Relation) and c.sign == "->>"
-    ]
-    reached: set[str | None] = set(outer)
-    loose: list[str] = []
-    while True:
-        while growing := [link for link in links if link & reached and link - reached]:
-            reached.update(*growing)
-        waiting = [name for name in new if name not in reached]
-        if not waiting:
-            return loose
-        loose.append(waiting[0])
-        reached.add(waiting[0])
+            compared.append({test.left.owner, test.right.owner})
+    reached: set[str | None] = set(outer or new[:1])
+    while growing := [link for link in links if link & reached and link - reached]:
+        reached.update(*growing)
+    return reached.issuperset(new) and all(pair in links for pair in compared)
