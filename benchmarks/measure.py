@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,16 +32,13 @@ class Measured(NamedTuple):
 
 
 def run(*command: object) -> tuple[float, float, str]:
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, cwd=ROOT)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        out.seek(0)
-        err.seek(0)
-        if status:
-            raise SystemExit(f"{command} failed:\n{err.read()[-3000:]}")
-        return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
+    launch = [sys.executable, "-S", ROOT / "benchmarks/launch.py", *command]
+    done = subprocess.run(list(map(str, launch)), capture_output=True, text=True, cwd=ROOT)
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr[-3000:]}")
+    output, _, figures = done.stdout.rstrip().rpartition("\n")
+    seconds, megabytes = map(float, figures.split())
+    return seconds, megabytes, output
 
 
 def command(*arguments: object) -> Measured:

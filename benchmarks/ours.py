@@ -86,7 +86,7 @@ def convert(file):
     import pyarrow
 
     pyarrow.array([0])  # Its first call imports pandas.
-    converter = syntaxlab.convert
+    converter = syntaxlab.convert  # Imports it.
     return lambda: sum(map(len, converter(file, to="sud", workers=1)))
 
 
@@ -115,5 +115,5 @@ def lmer(formula, file):
 
 
 def parse(parser, file, out):
-    parser_of = syntaxlab.parse
-    return lambda: parser_of(file, parser, out, overwrite=True).summary()["words"]
+    parse_text = syntaxlab.parse  # Imports it.
+    return lambda: parse_text(file, parser, out, overwrite=True).summary()["words"]

@@ -109,7 +109,7 @@ class LanguageCorpus:
         if parser.startswith("udpipe:"):
             parser = f"udpipe:{self.context.file.find(parser.removeprefix('udpipe:'))}"
         limits = self.settings.model_dump(include={"max_shards", "max_sentences"})
-        options = self._workers | limits | {"max_words": self.structure.max_words}
+        options: dict[str, Any] = self._workers | limits | {"max_words": self.structure.max_words}
         out = _cached_store(self.corpus, parser, self.structure.max_words)
         # Parsing is slow, so a small run must not delete what a larger one made.
         parse(self.corpus, parser, out, overwrite=True, keep_unused=True, **options)
