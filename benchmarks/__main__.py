@@ -42,7 +42,7 @@ def row(work, size, door, ours, peer="", theirs=None):
     """The command line is timed from start to exit, and Python after loading; the peer likewise."""
     field = "process" if door == "command" else "work"
     seconds, other = getattr(ours, field), getattr(theirs, field, None)
-    against = [f"{other:.2f}", f"{other / seconds:.1f}×"] if theirs else ["", ""]
+    against = [f"{other:.2f}", f"{other / seconds:.3g}×"] if theirs else ["", ""]
     cells = [work, size, door, f"{seconds:.2f}", f"{ours.megabytes:,.0f}", peer, *against]
     print("| " + " | ".join(cells) + " |", flush=True)
 
@@ -207,7 +207,6 @@ def requests():
         measured = job("ours.oracle_requests", WORK / "store")
         slowest, seconds = measured.result["slowest"][0]
         median = measured._replace(work=measured.result["median"])
-        print(measured.result, file=sys.stderr)
         row(
             f"Slowest request ({slowest})",
             name,
