@@ -49,6 +49,14 @@ def test_the_result_is_always_a_tree_of_the_same_words(text):
     assert not {word.deprel.partition(":")[0] for word in after.words} & UD_ONLY
 
 
+def test_converted_rows_are_those_of_the_converted_file(english):
+    """English has multiword tokens and empty nodes, which shift the keys."""
+    store = syntaxlab.index(english, "converted", to="sud")
+    again = syntaxlab.index(write("sud.conllu", converted(english)), "read")
+    assert store.shards[0].rows().equals(again.shards[0].rows())
+    assert syntaxlab.count("pattern { X -> Y }", store).count == store.summary()["words"]
+
+
 def test_sud_is_not_converted_twice(shared):
     for path in (shared / "data/sud").glob("*/*-sud-test*"):
         assert converted(path) == "".join(syntaxlab.convert(path)), path

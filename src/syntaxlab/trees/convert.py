@@ -74,7 +74,7 @@ def _with_tree(
     changed = {
         "key": integers(np.arange(len(rows))),
         "head": integers(head, head >= 0),
-        "head_key": integers(head_key),
+        "head_key": integers(np.where(head >= 0, head_key, -1)),
         "deprel": pc.replace_with_mask(rows["deprel"].combine_chunks(), is_word, words_labels),
         "deps": pc.if_else(is_word, "_", rows["deps"]),
     }
