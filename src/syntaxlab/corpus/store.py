@@ -19,7 +19,10 @@ from syntaxlab.trees.schemes import scheme_of
 FORMAT = 1
 MANIFEST = "store.json"
 _METADATA_KEY = b"syntaxlab"
-_COUNTING_COLUMNS = ("sentence", "key", "head_key")
+_ENCODINGS = {"sentence": "DELTA_BINARY_PACKED", "key": "DELTA_BINARY_PACKED", "head_key": "PLAIN"}
+# Nearly every request reads these. Left uncompressed, they take a third off a count's time and add
+# a fifth to a store's size.
+_HOT_COLUMNS = ("key", "head_key", "upos", "deprel")
 
 
 @dataclass(frozen=True)
@@ -89,10 +92,10 @@ def write_shard(
     pq.write_table(
         rows.replace_schema_metadata({_METADATA_KEY: json.dumps(facts)}),
         buffer,
-        compression="zstd",
+        compression={name: "none" if name in _HOT_COLUMNS else "zstd" for name in COLUMNS},
         row_group_size=max(len(rows), 1),
-        use_dictionary=[name for name in COLUMNS if name not in _COUNTING_COLUMNS],
-        column_encoding=dict.fromkeys(_COUNTING_COLUMNS, "DELTA_BINARY_PACKED"),
+        use_dictionary=[name for name in COLUMNS if name not in _ENCODINGS],
+        column_encoding=_ENCODINGS,
         dictionary_pagesize_limit=1 << 23,
     )
     path = stem.with_name(f"{stem.name}-{zlib.crc32(buffer.getbuffer()):08x}.parquet")

@@ -44,7 +44,8 @@ def opened(work: Work, columns: Collection[str]) -> Iterator[Connection]:
             part.verify()
             path = escape(str(part.path)).replace("'", "''")  # A view cannot take parameters.
             view = f"FROM read_parquet('{path}', hive_partitioning = false)"
-            database.execute(f"CREATE TEMP VIEW rows AS {view}")
+            # Under a subquery, DuckDB reads every column that the view has.
+            database.execute(f"CREATE TEMP VIEW rows AS SELECT {', '.join(sorted(columns))} {view}")
         else:
             database.register("rows", converted_rows(part, work.to, columns))
         try:

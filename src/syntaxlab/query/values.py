@@ -57,7 +57,7 @@ class Values:
             case "form":
                 return f"nfc_normalize({self.column(node, 'form')})"
             case "lemma" | "xpos":
-                return f"nullif(nfc_normalize({self.column(node, str(name))}), '_')"
+                return f"nfc_normalize(nullif({self.column(node, str(name))}, '_'))"
             case "upos":
                 return f"nullif({self.column(node, 'upos')}, '_')"
             case "__id__":
