@@ -121,7 +121,6 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Store:
     folder: Path
-    settings: dict[str, Any]
     shards: list[Shard] = field(repr=False)
 
     @classmethod
@@ -136,7 +135,7 @@ class Store:
             Shard(**entry | {"path": folder.absolute() / Path(entry["path"]).name})
             for entry in manifest["shards"]
         ]
-        return cls(folder, manifest["settings"], shards)
+        return cls(folder, shards)
 
     def __fspath__(self) -> str:
         return str(self.folder)

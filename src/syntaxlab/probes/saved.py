@@ -78,15 +78,12 @@ class Probe:
     def checkpoint(self, model: StrPath | None = None) -> Checkpoint:
         """The model that the probe was trained on, under its own name or another."""
         found = locate(model) if model else locate(self.model["name"], self.model["revision"])
-        self.check_model(found)
-        return found
-
-    def check_model(self, checkpoint: Checkpoint) -> None:
-        if checkpoint.weights != self.model["weights"]:
+        if found.weights != self.model["weights"]:
             raise InputError(
-                f"This probe was trained on {self.model['name']}, and {checkpoint.name} has "
+                f"This probe was trained on {self.model['name']}, and {found.name} has "
                 "other weights. Train a probe for it with: syntaxlab probe train"
             )
+        return found
 
 
 def load_probe(path: StrPath) -> Probe:

@@ -51,7 +51,6 @@ class Query:
     parameters: dict[str, str]
     regex_tables: list[RegexTable]
     columns: frozenset[str]
-    nodes: list[str]
     key_count: int
 
 
@@ -85,7 +84,6 @@ def compile_request(request: Request, keys: Sequence[Key], enhanced: bool) -> Qu
         sql.parameters,
         compiler.regex_tables,
         frozenset(sql.columns),
-        [str(name) for name in scope.nodes],
         len(keys),
     )
 

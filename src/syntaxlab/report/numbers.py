@@ -36,9 +36,9 @@ def interval(low: float, high: float) -> str:
     return f"{number(low)} to {number(high)}"
 
 
-def listing(items: Iterable[object], joint: str = "and") -> str:
+def listing(items: Iterable[object]) -> str:
     *others, last = list(map(str, items)) or ["none"]
-    return f"{', '.join(others)} {joint} {last}" if others else last
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def cell(column: str, value: Any) -> str:

@@ -52,7 +52,7 @@ def write_report(folder: StrPath) -> Path:
 
 
 def shown_match(match: "Match") -> dict[str, Any]:
-    """What the `match` macro draws."""
+    """What the `match` template draws."""
     return {
         "pieces": match.pieces(),
         "svg": Drawing.from_sentence(match.sentence, match.words).svg(),
