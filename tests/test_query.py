@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import syntaxlab
 from syntaxlab import InputError, SyntaxlabWarning
+from syntaxlab.corpus.database import connection
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, parse_request
 
@@ -236,6 +237,66 @@ def test_whether_option_and_unique():
         "count", "pattern { V -[obj]-> O }", path, "--whether", "V << O", "--unique", "--json"
     )
     assert result.json == {"count": 1, "clusters": {"Yes": 1}, "repeats": 2}
+
+
+def test_words_are_not_confused_across_their_boundaries():
+    joined = conllu("New_York/X/0/root").replace("New_York", "New York")
+    path = write("a.conllu", joined + conllu("New/X/2/dep York/X/0/root"))
+    assert syntaxlab.count("pattern { }", path, unique=True).count == 2
+
+
+def test_measures_are_compared_as_numbers():
+    path = write("a.conllu", conllu("a/X/0/root b/X/1/dep c/X/1/dep"))
+    counts = {"length(X,Y) = 2.0": 1, "e.length = 02": 1, "e.delta <> 2.0": 2, "e.length = 1|2": 3}
+    for clause, expected in (counts | {"global.words = 3.0": 3}).items():
+        assert syntaxlab.count(f"pattern {{ e: X -> Y; {clause} }}", path).count == expected
+    cli("count", "pattern { e: X -> Y; e.length = two }", path).refused("number")
+
+
+def test_every_spelling_of_a_character_matches():
+    path = write("a.conllu", conllu("a/X/0/root \u037e/E\u0301/1/obl:e\u0301"))
+    for clause in ("X -[obl:é]-> Y", "X -[2=é]-> Y", "Y [upos=É]", 'Y [form=";"]'):
+        assert syntaxlab.count(f"pattern {{ {clause} }}", path).count == 1, clause
+    counts = syntaxlab.count("pattern { e: X -[1=obl]-> Y }", path, ["e.label", "X -> Y"])
+    assert counts.cells == {("obl:é", "obl:é"): 1}
+
+
+@pytest.mark.filterwarnings("ignore::syntaxlab.SyntaxlabWarning")
+def test_enhanced_requests_may_match_nothing(english):
+    for clauses in ("X -> Y; X [lemma=zzz]", 'X -[re"E:zzz"]-> Y'):
+        assert syntaxlab.count(f"pattern {{ {clauses} }}", english, enhanced=True).count == 0
+
+
+@pytest.fixture
+def no_spilling():
+    """Pairing words across a shard overflows the memory limit, and so fails at once."""
+    with connection() as database:
+        [(limit,)] = database.sql("SELECT current_setting('max_temp_directory_size')").fetchall()
+        database.execute("SET max_temp_directory_size = '1MB'")
+        yield
+        database.execute(f"SET max_temp_directory_size = '{limit}'")
+
+
+def test_a_pattern_is_joined_before_its_filters_run(english, no_spilling):
+    request = "pattern { X -> Y } without { A []; Y ->> A } without { X -[det]-> * }"
+    expected = sum(
+        tree.phrase(n) == [n] and (word.head, "det") not in [(w.head, w.deprel) for w in tree.words]
+        for tree in trees(gunzip(english))
+        for n, word in enumerate(tree.words, 1)
+    )
+    assert syntaxlab.count(request, english).count == expected > 0
+
+
+def test_textform_in_a_filter_stays_within_its_sentence(english, no_spilling):
+    request = """pattern { X [] } with { A -> X; B -> A; B [textform="don't"|said] }"""
+    expected = sum(
+        word.head > 0 and tree.word(word.head).head == token.first
+        for tree in trees(gunzip(english))
+        for token in tree.tokens
+        if token.form in ("don't", "said")
+        for word in tree.words
+    )
+    assert syntaxlab.count(request, english).count == expected > 0
 
 
 def test_broken_deps_are_refused_when_they_are_used():

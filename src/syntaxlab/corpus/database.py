@@ -1,6 +1,7 @@
-"""This process's DuckDB, within a memory limit."""
+"""This process's DuckDB, within limits on memory and disk."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,11 +18,13 @@ _open_connections: set[Connection] = set()
 
 @cache
 def _database() -> Connection:
+    temporary = Path(tempfile.gettempdir())
     return duckdb.connect(
         config={
             "threads": usable_cores(),
             "memory_limit": f"{max(1000, 500 * usable_cores())}MB",
-            "temp_directory": str(Path(tempfile.gettempdir()) / f"syntaxlab-{os.getpid()}"),
+            "temp_directory": str(temporary / f"syntaxlab-{os.getpid()}"),
+            "max_temp_directory_size": f"{shutil.disk_usage(temporary).free // 2}B",
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
         }

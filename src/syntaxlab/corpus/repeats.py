@@ -18,7 +18,7 @@ def _digests(number: int, part: Part) -> pa.Table:
     rows = rows.filter(rows["word"].is_valid())
     starts = np.append(anchors(rows), len(rows)).astype(np.int32)
     words = pa.ListArray.from_arrays(starts, rows["form"].combine_chunks())
-    texts = pa.table({"sentence": np.arange(len(words)), "text": pc.binary_join(words, " ")})
+    texts = pa.table({"sentence": np.arange(len(words)), "text": pc.binary_join(words, "\t")})
     with connection() as database:
         database.register("texts", texts)
         query = "SELECT ? AS part, sentence, unhex(md5(nfc_normalize(text))) FROM texts"

@@ -24,6 +24,7 @@ from syntaxlab.query.syntax import (
     Request,
     Test,
     TupleKey,
+    is_number,
 )
 
 MAX_NODES = 20
@@ -66,6 +67,15 @@ def check_key(key: Key, request: Request) -> None:
             scope.check_nodes(nodes)
         case LinkKey(source, target):
             scope.check_nodes([source, target])
+
+
+def _check_numbers(test: Test, only_one: bool) -> None:
+    if isinstance(test.right, Field):
+        return
+    values = test.right if isinstance(test.right, tuple) else ("",)
+    are_numbers = all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value) for value in values)
+    if not are_numbers or (only_one and len(values) > 1):
+        raise Fault(test.sign, f"{test.sign} needs a number here.")
 
 
 class _Scope:
@@ -125,18 +135,12 @@ class _Scope:
             self.check_value(test.right)
         if test.sign in ("<<", ">>", "><"):
             raise Fault(test.sign, f"{test.sign} compares nodes or edges, not values.")
-        is_offset = (
-            isinstance(test.left, Field)
-            and test.left.owner not in (META, *self.nodes)
-            and test.left.name not in EDGE_FIELDS[:5]
-        )
-        if is_offset and isinstance(test.right, re.Pattern):
+        is_shape = isinstance(test.left, Field) and test.left.owner == GLOBAL
+        if is_shape and isinstance(test.right, re.Pattern):
             raise Fault(test.sign, "a regular expression cannot test this value.")
-        is_numeric = test.sign in ("<", "<=", ">", ">=") or isinstance(test.left, Measure)
-        if is_numeric and not isinstance(test.right, Field):
-            values = test.right if isinstance(test.right, tuple) else ()
-            if len(values) != 1 or not re.fullmatch(r"-?\d+(\.\d+)?", values[0]):
-                raise Fault(test.sign, f"{test.sign} needs one number here.")
+        is_ordered = test.sign in ("<", "<=", ">", ">=")
+        if (is_ordered or is_number(test.left, self.nodes)) and test.right is not None:
+            _check_numbers(test, is_ordered)
 
     def _check_relation(self, relation: Relation) -> None:
         left, sign, right = relation.left, relation.sign, relation.right

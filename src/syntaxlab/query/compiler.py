@@ -23,8 +23,9 @@ from syntaxlab.query.syntax import (
     Request,
     Test,
     TupleKey,
+    is_number,
 )
-from syntaxlab.query.values import Values
+from syntaxlab.query.values import Values, simplified
 
 UNDEFINED = "__undefined__"
 
@@ -52,6 +53,7 @@ class Query:
     regex_tables: list[RegexTable]
     columns: frozenset[str]
     key_count: int
+    reads_deps: bool
 
 
 class _BoundEdge(NamedTuple):
@@ -85,6 +87,7 @@ def compile_request(request: Request, keys: Sequence[Key], enhanced: bool) -> Qu
         compiler.regex_tables,
         frozenset(sql.columns),
         len(keys),
+        "dependencies" in sql.relations,
     )
 
 
@@ -93,7 +96,14 @@ def _all(conditions: Sequence[str]) -> str:
 
 
 def _select(what: str, tables: Sequence[str], conditions: Sequence[str]) -> str:
-    return f"SELECT {what} FROM {', '.join(tables)} WHERE {_all(conditions)}"
+    """Joins come before subqueries. Given both in one WHERE, DuckDB may run the subqueries on
+    every combination of a shard's words."""
+    if len(tables) == 1:
+        return f"SELECT {what} FROM {tables[0]} WHERE {_all(conditions)}"
+    nested = [condition for condition in conditions if "FROM " in condition]
+    plain = [condition for condition in conditions if condition not in nested]
+    joined = f"{' CROSS JOIN '.join(tables[:-1])} JOIN {tables[-1]} ON {_all(plain)}"
+    return f"SELECT {what} FROM {joined} WHERE {_all(nested)}"
 
 
 class _Compiler:
@@ -207,23 +217,20 @@ class _Compiler:
             self.regex_tables.append(RegexTable(table, self._candidates(test.left, scope), right))
             found = f"{left}::TEXT IN (FROM {table})"
             return found if sign == "=" else f"({left} IS NOT NULL AND NOT {found})"
-        if sign not in ("=", "<>"):
-            other = (
-                self._value(right, scope) if isinstance(right, Field) else self.sql.text(right[0])
-            )
-            if (
-                isinstance(right, Field)
-                and isinstance(test.left, Field)
-                and test.left.name == right.name == "__id__"
-            ):
-                return f"{scope.nodes[test.left.owner]}.key {sign} {scope.nodes[right.owner]}.key"
-            return f"TRY_CAST({left} AS DOUBLE) {sign} TRY_CAST({other} AS DOUBLE)"
         if isinstance(right, Field):
-            return f"{left}::TEXT {sign} {self._value(right, scope)}::TEXT"
-        if sign == "=" and "_" not in right and left.endswith(".upos, '_')"):
-            left = left.removeprefix("nullif(").removesuffix(", '_')")  # So that the scan filters.
-        listed = ", ".join(map(self.sql.text, right))
-        return f"{left}::TEXT {'IN' if sign == '=' else 'NOT IN'} ({listed})"
+            if isinstance(test.left, Field) and test.left.name == right.name == "__id__":
+                return f"{scope.nodes[test.left.owner]}.key {sign} {scope.nodes[right.owner]}.key"
+            others = [self._value(right, scope)]
+        else:
+            others = list(map(self.sql.text, right))
+            left = simplified(left, right) if sign == "=" else left
+        if sign not in ("=", "<>") or is_number(test.left, scope.nodes):
+            left, *others = (f"TRY_CAST({value} AS DOUBLE)" for value in (left, *others))
+        else:
+            left, *others = (f"{value}::TEXT" for value in (left, *others))
+        if len(others) == 1:
+            return f"{left} {sign} {others[0]}"
+        return f"{left} {'IN' if sign == '=' else 'NOT IN'} ({', '.join(others)})"
 
     def _candidates(self, value: Field | Measure, scope: _Scope) -> str:
         """A query for every value that a field takes."""
@@ -274,8 +281,9 @@ class _Compiler:
                 links = f"FROM {edges}"
                 if both_ways:
                     links += f" UNION ALL SELECT target, source, '-' || label FROM {edges}"
-                return f"""(SELECT CASE count(*) WHEN 0 THEN '__none__' WHEN 1 THEN min(label)
-                    ELSE '__multi__' END FROM ({links}) WHERE source = {scope.nodes[source]}.key
+                return f"""(SELECT CASE count(*) WHEN 0 THEN '__none__'
+                    WHEN 1 THEN nfc_normalize(min(label)) ELSE '__multi__' END
+                    FROM ({links}) WHERE source = {scope.nodes[source]}.key
                     AND target = {scope.nodes[target]}.key)"""
         values = key.fields if isinstance(key, FieldKey) else [key]
         return (

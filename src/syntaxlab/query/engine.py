@@ -16,6 +16,7 @@ from syntaxlab.corpus.sources import Part
 from syntaxlab.corpus.store import Shard
 from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import Query
+from syntaxlab.query.relations import BROKEN_DEPENDENCY
 from syntaxlab.query.values import used_parameters
 from syntaxlab.trees.rows import integers, select_sentences
 
@@ -50,11 +51,6 @@ def opened(work: Work, columns: Collection[str]) -> Iterator[Connection]:
             database.register("rows", converted_rows(part, work.to, columns))
         try:
             yield database
-        except duckdb.InvalidInputException as error:
-            cause = str(error).removeprefix("Invalid Input Error: ")
-            raise InputError(
-                f"{part.source}: {cause}. Correct it, or leave out --enhanced."
-            ) from None
         except duckdb.OutOfMemoryException:
             raise InputError(
                 "The request has too many partial matches to hold. Link its nodes with edges."
@@ -67,6 +63,13 @@ def _with_parameters(query: Query, sql: str) -> tuple[str, dict[str, str]]:
 
 def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
     with opened(work, query.columns) as database:
+        if query.reads_deps and (
+            broken := database.execute(query.preamble + BROKEN_DEPENDENCY).fetchone()
+        ):
+            raise InputError(
+                f"{work.part.source}: DEPS has {broken[0]}, which is not head:label with a head "
+                "in the sentence. Correct it, or leave out --enhanced."
+            )
         for table in query.regex_tables:
             sql, parameters = _with_parameters(query, table.candidates)
             values = database.sql(sql, params=parameters).to_arrow_table()

@@ -14,6 +14,8 @@ _DEPENDENCY = r"'^([0-9.]+):(.+)$'"
 _BASIC_EDGES = """SELECT head_key AS source, key AS target, deprel AS label
     FROM rows WHERE head_key >= 0"""
 
+BROKEN_DEPENDENCY = "SELECT dependency FROM dependencies WHERE source IS NULL LIMIT 1"
+
 # Anchors count as nodes, and multiword tokens never do. A basic edge links only nodes, so its ends
 # come from `linked`, which saves testing them.
 BASIC = {
@@ -51,6 +53,12 @@ BASIC = {
         FROM rows WHERE contains(id, '-')""",
         ("id", "form"),
     ),
+    "multiword_parts": Relation(
+        """SELECT key, if(word = first, ranges.form, '_') AS written
+        FROM rows JOIN ranges USING (sentence) WHERE word BETWEEN first AND last""",
+        ("word",),
+        ("ranges",),
+    ),
 }
 
 ENHANCED = BASIC | {
@@ -59,18 +67,23 @@ ENHANCED = BASIC | {
         FROM rows WHERE word IS NOT NULL OR contains(id, '.')""",
         ("word", "id"),
     ),
-    "edges": Relation(
-        f"""{_BASIC_EDGES}
-        UNION ALL
-        SELECT coalesce(head.key, error('DEPS has ' || listed.dependency ||
-                ', which is not head:label with a head in the sentence')),
-            listed.key, 'E:' || regexp_extract(dependency, {_DEPENDENCY}, 2)
+    # `source` is null where an entry is malformed, or its head is not in the sentence.
+    "dependencies": Relation(
+        f"""SELECT head.key AS source, listed.key AS target, dependency
         FROM (SELECT DISTINCT sentence, key, unnest(string_split(deps, '|')) AS dependency
             FROM rows WHERE deps <> '_') listed
         LEFT JOIN rows head ON head.sentence = listed.sentence
             AND coalesce(head.id, head.word::TEXT)
                 = regexp_extract(dependency, {_DEPENDENCY}, 1)""",
-        ("head_key", "deprel", "deps", "id", "word"),
+        ("deps", "id", "word"),
+    ),
+    "edges": Relation(
+        f"""{_BASIC_EDGES}
+        UNION ALL
+        SELECT source, target, 'E:' || regexp_extract(dependency, {_DEPENDENCY}, 2)
+        FROM dependencies""",
+        ("head_key", "deprel"),
+        ("dependencies",),
     ),
     # Enhanced graphs may have cycles, and UNION is what ends them.
     "dominance": Relation(

@@ -1,6 +1,7 @@
 """The parts of a Grew request."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 META, GLOBAL = "meta", "global"
@@ -23,6 +24,14 @@ class Measure:
 
     function: str
     nodes: tuple[str, ...]
+
+
+def is_number(value: Field | Measure, nodes: Container[str]) -> bool:
+    """A node's or a sentence's own feature is text, whatever it is called."""
+    if isinstance(value, Measure):
+        return True
+    is_own = value.owner == META or value.owner in nodes
+    return not is_own and value.name in ("length", "delta", "words")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """SQL for the values in a request. Whatever a user wrote reaches DuckDB as a parameter."""
 
 import re
+from collections.abc import Sequence
 from itertools import count
 
 from syntaxlab.query.relations import BASIC, ENHANCED
@@ -12,6 +13,16 @@ _LABEL_PARTS = {"1": "^([^:@]*)", "2": "^[^:@]*:([^@]*)", "deep": "@(.*)"}
 def used_parameters(sql: str, parameters: dict[str, str]) -> dict[str, str]:
     """DuckDB refuses a parameter that the query does not mention."""
     return {name: parameters[name] for name in re.findall(r"\$(p\d+)", sql)}
+
+
+def simplified(value: str, wanted: Sequence[str]) -> str:
+    """`value` without the steps that cannot change whether it is one of `wanted`. DuckDB filters
+    a bare column as it scans."""
+    # Only these ASCII characters have a second spelling.
+    if all(text.isascii() and not re.search("[;`K]", text) for text in wanted):
+        value = value.removeprefix("nfc_normalize")
+    column = re.fullmatch(r"\(nullif\(([\w.]+), '_'\)\)", value)
+    return column[1] if column and "_" not in wanted else value
 
 
 class Values:
@@ -56,16 +67,13 @@ class Values:
         match name:
             case "form":
                 return f"nfc_normalize({self.column(node, 'form')})"
-            case "lemma" | "xpos":
+            case "lemma" | "upos" | "xpos":
                 return f"nfc_normalize(nullif({self.column(node, str(name))}, '_'))"
-            case "upos":
-                return f"nullif({self.column(node, 'upos')}, '_')"
             case "__id__":
                 return f"coalesce({self.column(node, 'id')}, {node}.word::TEXT)"
             case "textform":
-                written = f"""(SELECT if(first = {node}.word, form, '_')
-                    FROM {self.relation("ranges")} r
-                    WHERE r.sentence = {node}.sentence AND {node}.word BETWEEN first AND last)"""
+                parts = self.relation("multiword_parts")
+                written = f"(SELECT written FROM {parts} p WHERE p.key = {node}.key)"
                 return self._word_form(node, f"coalesce({written}, {node}.form)", "'_'")
             case "wordform":
                 given = self._listed(node, name)
@@ -88,11 +96,11 @@ class Values:
 
     def label_part(self, label: str, name: str) -> str:
         if name == "label":
-            return label
+            return f"nfc_normalize({label})"
         if name == "enhanced":
             return f"if(starts_with({label}, 'E:'), 'yes', NULL)"
         bare = f"regexp_replace({label}, '^E:', '')" if self.enhanced else label
-        return f"nullif(regexp_extract({bare}, '{_LABEL_PARTS[name]}', 1), '')"
+        return f"nfc_normalize(nullif(regexp_extract({bare}, '{_LABEL_PARTS[name]}', 1), ''))"
 
     def metadata(self, anchor: str, name: str) -> str:
         values = (
