@@ -38,12 +38,16 @@ R_FIT = (
 notes = []
 
 
+def shown(seconds):
+    return f"{seconds:.3f}" if seconds < 0.1 else f"{seconds:.2f}"
+
+
 def row(work, size, door, ours, peer="", theirs=None):
     """The command line is timed from start to exit, and Python after loading; the peer likewise."""
     field = "process" if door == "command" else "work"
     seconds, other = getattr(ours, field), getattr(theirs, field, None)
-    against = [f"{other:.2f}", f"{other / seconds:.3g}×"] if theirs else ["", ""]
-    cells = [work, size, door, f"{seconds:.2f}", f"{ours.megabytes:,.0f}", peer, *against]
+    against = [shown(other), f"{other / seconds:.3g}×"] if theirs else ["", ""]
+    cells = [work, size, door, shown(seconds), f"{ours.megabytes:,.0f}", peer, *against]
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
