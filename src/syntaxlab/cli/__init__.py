@@ -1,6 +1,8 @@
 """The command line. Each command is one library call, then printing."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -42,6 +44,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # Collecting the libraries' objects at exit takes up to a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     try:
