@@ -53,7 +53,6 @@ class Query:
     regex_tables: list[RegexTable]
     columns: frozenset[str]
     key_count: int
-    reads_deps: bool
 
 
 class _BoundEdge(NamedTuple):
@@ -87,7 +86,6 @@ def compile_request(request: Request, keys: Sequence[Key], enhanced: bool) -> Qu
         compiler.regex_tables,
         frozenset(sql.columns),
         len(keys),
-        "dependencies" in sql.relations,
     )
 
 

@@ -63,7 +63,7 @@ def _with_parameters(query: Query, sql: str) -> tuple[str, dict[str, str]]:
 
 def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
     with opened(work, query.columns) as database:
-        if query.reads_deps and (
+        if "deps" in query.columns and (
             broken := database.execute(query.preamble + BROKEN_DEPENDENCY).fetchone()
         ):
             raise InputError(

@@ -68,13 +68,14 @@ def _with_tree(
     node_keys = np.flatnonzero(is_node.to_numpy(zero_copy_only=False))
     anchor = np.repeat(starts, np.diff(starts, append=len(heads)))
     head, head_key = np.full((2, len(rows)), -1)
-    head[node_keys], head_key[node_keys] = heads, node_keys[anchor + heads]
+    head[node_keys] = heads
+    head_key[node_keys] = np.where(heads >= 0, node_keys[anchor + heads], -1)
     is_word = rows["head"].is_valid().combine_chunks()
     words_labels = pa.array(labels, pa.string()).filter(heads >= 0)
     changed = {
         "key": integers(np.arange(len(rows))),
         "head": integers(head, head >= 0),
-        "head_key": integers(np.where(head >= 0, head_key, -1)),
+        "head_key": integers(head_key),
         "deprel": pc.replace_with_mask(rows["deprel"].combine_chunks(), is_word, words_labels),
         "deps": pc.if_else(is_word, "_", rows["deps"]),
     }
