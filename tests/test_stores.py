@@ -36,6 +36,8 @@ def wait_until(condition):
 
 
 def start(*arguments, **options):
+    # Run as a background job, pytest ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     command = [sys.executable, "-m", "syntaxlab", *map(str, arguments)]
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
