@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import pandas as pd
 
 from syntaxlab.errors import InputError, SyntaxlabWarning
-from syntaxlab.files import StrPath, fingerprint
+from syntaxlab.files import StrPath
 from syntaxlab.lm.checkpoint import locate
 from syntaxlab.lm.score_cache import ScoreCache
 from syntaxlab.lm.settings import ModelSettings
@@ -22,8 +22,6 @@ from syntaxlab.trees.sentence import Passage, join_regions
 if TYPE_CHECKING:
     from syntaxlab.lm.network import Network
 
-# Raise this with any change to how scores are computed, so that cached ones are not reused.
-_METHOD = 1
 _TEXTS_AT_ONCE = 2048
 _NOISE_SAMPLE = 64
 
@@ -117,12 +115,12 @@ class Model:
         """Of each distinct text that fits the model, in no fixed order."""
         distinct = sorted(set(texts))  # Sorted, so that shared prefixes meet.
         facts = self.describe() | {"name": self._endpoint and self.settings.name, "revision": None}
-        cache = ScoreCache(fingerprint(_METHOD, facts, boundaries)) if self._cache else None
+        cache = ScoreCache(facts, boundaries) if self._cache else None
         with progress(f"Scoring with {self.settings.title}", len(distinct), "sentences") as bar:
             scored = 0
             for start in range(0, len(distinct), _TEXTS_AT_ONCE):
                 chunk = distinct[start : start + _TEXTS_AT_ONCE]
-                known = cache.get(chunk) if cache else {}
+                known = cache.scores(chunk) if cache else {}
                 fresh = self._compute([text for text in chunk if text not in known], boundaries)
                 for source in (known.items(), cache.keeping(fresh) if cache else fresh):
                     for item in source:

@@ -3,70 +3,87 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from torch import Tensor
 
+from syntaxlab.cache import Cache, cache_folder, lock_for, versions, waiting_for
 from syntaxlab.errors import InputError
-from syntaxlab.files import PARTIAL, atomic, cache_folder, fingerprint, folder_bytes
 from syntaxlab.lm.states import Aligned, StateReader
 from syntaxlab.progress import progress
 
-_BLOCK_WORDS = 16384
+_VERSION = 2
+_BLOCK_WORDS = 8192
 _DEFAULT_CAP_GB = 40
+Block = tuple[int, int]
+"""The numbers of a first sentence, and of the one after the last."""
 
 
 class StoredStates:
     def __init__(self, reader: StateReader, sentences: Sequence[Aligned]) -> None:
         self._reader, self._sentences = reader, sentences
-        self.folder = cache_folder("states") / fingerprint(reader.network.checkpoint.key, sentences)
+        model = reader.network.checkpoint.key
+        self.cache = Cache("states", _VERSION, versions("transformers"), model, sentences)
         self._rows = np.cumsum([0, *(len(sentence.words) for sentence in sentences)])
         cuts = np.searchsorted(self._rows, np.arange(0, self._rows[-1], _BLOCK_WORDS))
         self._blocks = list(pairwise(sorted({*cuts.tolist(), len(sentences)})))
 
-    def _file(self, first: int, layer: int) -> Path:
-        return self.folder / f"{layer}-{first}.npy"
-
     def layer(self, layer: int) -> Tensor:
         """Every word's state, sentence after sentence."""
-        states = np.empty((self._rows[-1], self._reader.widths[layer]), np.float32)
-        for first, stop in self._blocks:
-            block = np.load(self._file(first, layer), mmap_mode="r")
-            states[self._rows[first] : self._rows[stop]] = block
+        states = np.empty((0, 0), np.float32)
+        for block in self._blocks:
+            part = self._read(block, layer)
+            if not states.size:
+                states = np.empty((self._rows[-1], part.shape[1]), np.float32)
+            states[self._rows[block[0]] : self._rows[block[1]]] = part
         return torch.from_numpy(states)
 
     def fill(self, layers: Sequence[int]) -> None:
         """Compute what is not yet on disk, all layers in one pass."""
-        self.folder.mkdir(exist_ok=True)
-        os.utime(self.folder)
-        for partial in self.folder.glob(f"*{PARTIAL}"):
-            partial.unlink()
-        work = {
-            (first, stop): missing
-            for first, stop in self._blocks
-            if (missing := [n for n in layers if not self._file(first, n).exists()])
-        }
-        words = {block: int(self._rows[block[1]] - self._rows[block[0]]) for block in work}
+        work = {}
+        for block in self._blocks:
+            if missing := [n for n in layers if not self.cache.has(_key(block, n))]:
+                work[block] = missing
+        if self.cache.path.exists():
+            self.cache.path.touch()  # Those used longest ago are evicted first.
+        if not work:
+            return
         widths = self._reader.widths
-        _make_room(sum(4 * words[block] * widths[n] for block in work for n in work[block]))
+        needed = sum(4 * self._words(block) * widths[n] for block in work for n in work[block])
+        _make_room(needed, self.cache)
         name = self._reader.network.checkpoint.name
-        with progress(f"Hidden states of {name}", sum(words.values()), "words") as bar:
-            for (first, stop), missing in work.items():
-                rows = self._rows[first : stop + 1] - self._rows[first]
-                block = [torch.empty(rows[-1], widths[layer]) for layer in missing]
-                for members, states in self._reader.read(self._sentences[first:stop], missing):
-                    places = np.concatenate([np.arange(rows[m], rows[m + 1]) for m in members])
-                    for target, part in zip(block, states, strict=True):
-                        target.index_copy_(0, torch.from_numpy(places), part.cpu())
-                    bar.update(len(places))
-                for layer, target in zip(missing, block, strict=True):
-                    with atomic(self._file(first, layer)) as path, path.open("wb") as file:
-                        np.save(file, target.numpy())
+        with progress(f"Hidden states of {name}", sum(map(self._words, work)), "words") as bar:
+            for block, missing in work.items():
+                for layer, states in zip(missing, self._compute(block, missing), strict=True):
+                    self.cache.put({_key(block, layer): states.tobytes()})
+                bar.update(self._words(block))
+
+    def _words(self, block: Block) -> int:
+        return int(self._rows[block[1]] - self._rows[block[0]])
+
+    def _read(self, block: Block, layer: int) -> np.ndarray:
+        def compute_again() -> bytes:
+            return self._compute(block, [layer])[0].tobytes()
+
+        data = self.cache.remember(_key(block, layer), compute_again)
+        return np.frombuffer(data, np.float32).reshape(self._words(block), -1)
+
+    def _compute(self, block: Block, layers: Sequence[int]) -> list[np.ndarray]:
+        first, stop = block
+        rows = self._rows[first : stop + 1] - self._rows[first]
+        targets = [np.empty((rows[-1], self._reader.widths[n]), np.float32) for n in layers]
+        for members, states in self._reader.read(self._sentences[first:stop], layers):
+            places = np.concatenate([np.arange(rows[m], rows[m + 1]) for m in members])
+            for target, part in zip(targets, states, strict=True):
+                target[places] = part.cpu().numpy()
+        return targets
+
+
+def _key(block: Block, layer: int) -> str:
+    return f"layer {layer}, sentences {block}"
 
 
 @contextmanager
@@ -75,13 +92,9 @@ def stored_states(
 ) -> Iterator[StoredStates]:
     """The states, safe from eviction by other runs until the block ends."""
     stored = StoredStates(reader, sentences)
-    with _lock(stored.folder):
+    with waiting_for(stored.cache.lock):
         stored.fill(layers)
         yield stored
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder.with_suffix(".lock"))
 
 
 def _cap() -> float:
@@ -92,26 +105,26 @@ def _cap() -> float:
         raise InputError(f"SYNTAXLAB_STATES_GB is {setting!r}. Give a number.") from None
 
 
-def _make_room(needed: int) -> None:
+def _make_room(needed: int, own: Cache) -> None:
     """Evict the states used longest ago, but only if that will be enough."""
     root = cache_folder("states")
-    folders = sorted(root.glob("[0-9a-f]" * 32), key=lambda f: f.stat().st_mtime)
-    room = min(_cap() - folder_bytes(root), shutil.disk_usage(root).free)
-    held = []
-    for folder in folders:
+    files = {file: file.stat() for file in root.glob("*.sqlite")}
+    used = sum(status.st_size for status in files.values())
+    room = min(_cap() - used, shutil.disk_usage(root).free)
+    evicted = []
+    with ExitStack() as locks:
+        for file in sorted(files.keys() - {own.path}, key=lambda file: files[file].st_mtime):
+            if room >= needed:
+                break
+            with suppress(TimeoutError):  # Another run is using these.
+                locks.enter_context(lock_for(file).acquire(blocking=False))
+                evicted.append(file)
+                room += files[file].st_size
         if room < needed:
-            with suppress(Timeout):
-                lock = _lock(folder)
-                lock.acquire(blocking=False)
-                held.append((folder, lock))
-                room += folder_bytes(folder)
-    for folder, lock in held:
-        if room >= needed:
-            shutil.rmtree(folder)
-        lock.release()
-    if needed and room < needed:
-        raise InputError(
-            f"These hidden states need {needed / 1e9:.1f} GB, and {root} has room for "
-            f"{max(room, 0) / 1e9:.1f} GB. Train fewer layers, free disk space, or raise the cap "
-            f"of {_cap() / 1e9:g} GB with SYNTAXLAB_STATES_GB."
-        )
+            raise InputError(
+                f"These hidden states need {needed / 1e9:.1f} GB, and {root} has room for "
+                f"{max(room, 0) / 1e9:.1f} GB. Train fewer layers, free disk space, or raise the "
+                f"cap of {_cap() / 1e9:g} GB with SYNTAXLAB_STATES_GB."
+            )
+        for file in evicted:
+            file.unlink(missing_ok=True)

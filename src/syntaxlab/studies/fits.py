@@ -1,19 +1,21 @@
 """Mixed models for studies: kept in the cache, and with their random effects pruned."""
 
 import hashlib
+import json
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
-from syntaxlab.files import cache_folder, fingerprint, read_json, write_json
+from syntaxlab.cache import Cache, versions
+from syntaxlab.files import fingerprint
 from syntaxlab.stats.formula import column_names
 from syntaxlab.stats.mixed import MixedFit, likelihood_ratio, lmer
 
 RandomEffects = Mapping[str, str]
 """For each grouping column, what varies by it: "1", or "1 + condition"."""
 MODELS_FOR_RANDOM_EFFECT = 5
+_VERSION = 2
 
 
 def formula(fixed: str, random: RandomEffects) -> str:
@@ -24,12 +26,18 @@ def cached_fit(
     text: str, table: pd.DataFrame, *, binomial: bool = False, tests: bool = True
 ) -> MixedFit:
     used = table[list(dict.fromkeys(column_names(text)))]
-    data = hashlib.sha256(pd.util.hash_pandas_object(used, index=False).to_numpy()).hexdigest()
-    key = fingerprint(version("syntaxlab"), version("mixedlm"), text, data, binomial, tests)
-    path = cache_folder("fits") / f"{key}.json"
-    if not path.exists():
-        write_json(path, vars(lmer(text, used, binomial=binomial, tests=tests)))
-    return MixedFit(**read_json(path))
+    rows = hashlib.sha256(pd.util.hash_pandas_object(used, index=False).to_numpy()).hexdigest()
+    # The order of a factor's levels sets its baseline, and the rows' hash does not see it.
+    levels = {
+        name: list(map(str, used[name].cat.categories)) for name in used.select_dtypes("category")
+    }
+    key = fingerprint(text, rows, levels, list(map(str, used.dtypes)), binomial, tests)
+
+    def fit() -> bytes:
+        return json.dumps(vars(lmer(text, used, binomial=binomial, tests=tests))).encode()
+
+    cache = Cache("fits", _VERSION, versions("mixedlm"))
+    return MixedFit(**json.loads(cache.remember(key, fit)))
 
 
 def prune(

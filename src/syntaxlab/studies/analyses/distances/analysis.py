@@ -6,8 +6,9 @@ import pandas as pd
 
 from syntaxlab.lm.checkpoint import locate
 from syntaxlab.lm.settings import ModelSettings
-from syntaxlab.probes.apply import distance_drawing, predict_distances
+from syntaxlab.probes.apply import distance_drawing
 from syntaxlab.probes.gold import Array
+from syntaxlab.probes.projection import predict_distances
 from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import progress
 from syntaxlab.report.numbers import listing, p_equals

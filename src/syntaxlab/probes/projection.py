@@ -1,0 +1,108 @@
+"""Words' vectors under trained probes, and the distances between them in stimuli."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from syntaxlab.cache import Cache, versions
+from syntaxlab.files import fingerprint
+from syntaxlab.lm.checkpoint import Checkpoint
+from syntaxlab.probes.decode import squared_distances
+from syntaxlab.probes.gold import Array
+from syntaxlab.probes.saved import Probe
+from syntaxlab.progress import progress
+from syntaxlab.trees.sentence import Passage
+
+if TYPE_CHECKING:
+    from syntaxlab.lm.states import Aligned, StateReader
+
+_VERSION = 2
+_BLOCK_SENTENCES = 4096
+_BLOCK_DISTANCES = 1 << 24
+
+
+class Predicted(NamedTuple):
+    distances: Array
+    """Probes × sentences × words × words: NaN past a sentence's end, and for one left out."""
+    subwords: Array
+
+
+def reader_for(checkpoint: Checkpoint, device: str | None) -> "StateReader":
+    from syntaxlab.lm.states import StateReader
+
+    return StateReader(checkpoint, device)
+
+
+def project(
+    reader: "StateReader", sentences: Sequence["Aligned"], probes: Sequence[Probe]
+) -> Iterator[tuple[int, list[Array]]]:
+    """Each sentence's number, and its word vectors under each probe."""
+    layers = sorted({probe.layer for probe in probes})
+    matrices = [reader.tensor(probe.matrix) for probe in probes]
+    for members, states in reader.read(sentences, layers):
+        ends = np.cumsum([len(sentences[member].words) for member in members[:-1]], dtype=int)
+        projected = [
+            np.split((states[layers.index(probe.layer)] @ matrix).cpu().numpy(), ends)
+            for probe, matrix in zip(probes, matrices, strict=True)
+        ]
+        for index, member in enumerate(members):
+            yield member, [vectors[index] for vectors in projected]
+
+
+def predict_distances(
+    checkpoint: Checkpoint, probes: Sequence[Probe], passages: Sequence[Passage], device: str | None
+) -> Predicted:
+    """Squared distances between all words, from one pass of the model. They are kept in the
+    cache."""
+    width = max(len(passage.spans) for passage in passages)
+    size = max(1, min(_BLOCK_SENTENCES, _BLOCK_DISTANCES // width**2))
+    distances = np.empty((len(probes), len(passages), width, width), np.float32)
+    subwords = np.zeros(len(passages), int)
+    cache = Cache("distances", _VERSION, versions("transformers", "tokenizers"), checkpoint.key)
+    probe_keys = [probe.key for probe in probes]
+    reader = None
+    with progress(f"Distances in {checkpoint.name}", len(passages), "sentences") as bar:
+        for start in range(0, len(passages), size):
+            block = slice(start, start + size)
+            block_key = fingerprint(passages[block], width)
+            keys = [f"{key} {block_key}" for key in probe_keys]
+            kept = cache.get_many(keys)
+            missing = {key: p for key, p in zip(keys, probes, strict=True) if key not in kept}
+            if missing:
+                reader = reader or reader_for(checkpoint, device)
+                fresh = _measure(reader, list(missing.values()), passages[block], width)
+                packed = (_packed(part, fresh.subwords) for part in fresh.distances)
+                added = dict(zip(missing, packed, strict=True))
+                cache.put(added)
+                kept |= added
+                bar.update(len(passages[block]))
+            else:
+                bar.total -= len(passages[block])
+            for index, key in enumerate(keys):
+                with np.load(io.BytesIO(kept[key])) as saved:
+                    distances[index, block] = saved["distances"]
+                    subwords[block] = saved["subwords"]
+    return Predicted(distances, subwords)
+
+
+def _measure(
+    reader: "StateReader", probes: Sequence[Probe], passages: Sequence[Passage], width: int
+) -> Predicted:
+    distances = np.full((len(probes), len(passages), width, width), np.nan, np.float32)
+    subwords = np.zeros(len(passages), int)
+    aligned = reader.align(passages)[0]
+    rows, usable = list(aligned), list(aligned.values())
+    for number, vectors in project(reader, usable, probes):
+        length = len(vectors[0])
+        subwords[rows[number]] = len({token for word in usable[number].words for token in word})
+        for index, words in enumerate(vectors):
+            distances[index, rows[number], :length, :length] = squared_distances(words)
+    return Predicted(distances, subwords)
+
+
+def _packed(distances: Array, subwords: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, distances=distances, subwords=subwords)
+    return buffer.getvalue()
