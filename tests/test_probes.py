@@ -199,7 +199,7 @@ def test_train_eval_and_parse(tiny_gpt2, small_treebank, basque, scratch_folder)
 
     other = tiny_model(scratch_folder / "other", "gpt2", seed=1)
     cli("probe", "parse", "p", "a b", "--model", other).refused("other weights")
-    cli(*common, "--layers", 3, "--out", "p").refused("layers 0 to 2")
+    cli(*common, "--layers", 3, "--out", "r").refused("layers 0 to 2")
 
 
 def test_the_state_cache_stays_under_its_cap(
@@ -210,7 +210,17 @@ def test_the_state_cache_stays_under_its_cap(
 
     def train(model, gigabytes):
         monkeypatch.setenv("SYNTAXLAB_STATES_GB", str(gigabytes))
-        result = cli("probe", "train", "--model", model, "--treebank", small_treebank, "--out", "p")
+        result = cli(
+            "probe",
+            "train",
+            "--model",
+            model,
+            "--treebank",
+            small_treebank,
+            "--out",
+            "p",
+            "--overwrite",
+        )
         return result, cli("cache", "--json").json["bytes"]["states"]
 
     _, size = train(tiny_gpt2, 1)

@@ -228,7 +228,7 @@ def test_search_outputs():
     assert page.count("<svg") == 2 and "<b>" not in page
     cli("search", request, path, "--out", path).refused("one of the inputs")
     cli("search", request, ".", "--out", "hits.conllu").refused("count as input")
-    cli("search", request, path, "--out", "m.conllu").refused("may be a corpus")
+    cli("search", request, path, "--out", "m.conllu").refused("--overwrite")
 
 
 def test_whether_option_and_unique():

@@ -115,7 +115,7 @@ def test_tables_as_people_save_them(shared):
     assert cli("lmer", formula, write("b.csv", european), "--json").json == clean
     cli("lmer", formula, write("c.csv", text.replace(",1,", ",one,", 1))).refused("line 3", "'one'")
     ambiguous = "Reaction;Days;Subject\n" + "1,250;1;a\n2,500;2;b\n" * 3
-    cli("lmer", formula, write("d.csv", ambiguous)).refused("1,250")
+    cli("lmer", formula, write("d.csv", ambiguous)).refused("1,250", "ambiguous")
 
 
 def test_the_papers_tables_give_its_figures():

@@ -1,4 +1,4 @@
-"""The cache folder, atomic writes, checksums, and text files."""
+"""Atomic writes, checksums, and text files."""
 
 import bz2
 import gzip
@@ -6,7 +6,6 @@ import hashlib
 import json
 import lzma
 import os
-import shutil
 import unicodedata
 import uuid
 import zlib
@@ -15,51 +14,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from platformdirs import user_cache_path
-
 from syntaxlab.errors import InputError
 
 StrPath = str | os.PathLike[str]
 PARTIAL = ".partial"
-_OWN_FOLDER = ".made-by-syntaxlab"
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-
-
-def cache_root() -> Path:
-    return Path(os.environ.get("SYNTAXLAB_CACHE") or user_cache_path("syntaxlab")).absolute()
-
-
-def cache_folder(kind: str) -> Path:
-    folder = cache_root() / kind
-    if not folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _OWN_FOLDER).touch()
-    return folder
-
-
-def clear_cache(kind: str) -> None:
-    folder = cache_root() / kind
-    if (folder / _OWN_FOLDER).exists():
-        shutil.rmtree(folder)
-    elif folder.exists():
-        raise InputError(f"syntaxlab did not make {folder}, so it leaves clearing that to you.")
-
-
-def folder_bytes(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-
-
-def visible_files(folder: Path) -> list[Path]:
-    """Hidden folders hold editors' and git's copies, and a UD repository has its sources too."""
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file()
-        and not any(
-            part.startswith(".") or part == "not-to-release"
-            for part in file.relative_to(folder).parts
-        )
-    )
+_ARCHIVE = "is an archive. Unpack it, and name the files or their folder."
+_WORKBOOK = "is a kind of workbook that syntaxlab does not read. Save it as .xlsx or .csv."
+_NOT_TEXT = {
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar"], _ARCHIVE),
+    **dict.fromkeys([".zst", ".lz4"], "is compressed, but not as .gz, .bz2 or .xz. Unpack it."),
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], _WORKBOOK),
+    **dict.fromkeys([".xlsx", ".xlsm"], "is a workbook, and this takes a text file."),
+    **dict.fromkeys([".doc", ".docx", ".odt", ".pdf", ".rtf"], "is a document. Save it as text."),
+    **dict.fromkeys([".rds", ".rdata", ".rda", ".sav", ".dta"], "is not text. Save it as CSV."),
+}
 
 
 def fingerprint(*parts: object) -> str:
@@ -72,12 +41,20 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def exists_error(path: Path) -> InputError:
+    return InputError(
+        f"{path} exists. Name a new file, or add --overwrite (in Python, overwrite=True)."
+    )
+
+
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """A path to write to, which becomes `path` only if the block finishes."""
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
         yield partial
+        if not overwrite:
+            _claim(path)
         partial.replace(path)
     except OSError as error:
         if error.filename is None or str(error.filename) == str(partial):
@@ -87,13 +64,25 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+def _claim(path: Path) -> None:
+    """Of two runs that write the same file, only one gets past this."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise exists_error(path) from None
 
 
-def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+def write_bytes(path: Path, data: bytes | memoryview, *, overwrite: bool) -> None:
+    with atomic(path, overwrite=overwrite) as partial:
+        partial.write_bytes(data)
+
+
+def write_text(path: Path, text: str, *, overwrite: bool) -> None:
+    write_bytes(path, text.encode(), overwrite=overwrite)
+
+
+def write_json(path: Path, value: object, *, overwrite: bool) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n", overwrite=overwrite)
 
 
 def without_compression(path: Path) -> Path:
@@ -108,6 +97,8 @@ def plain_suffix(path: Path) -> str:
 @contextmanager
 def reading(path: Path, *, binary: bool = False) -> Iterator[IO[Any]]:
     """Open a user's file, plain or compressed, and name it in any failure to read it."""
+    if cause := _NOT_TEXT.get(plain_suffix(path)):
+        raise InputError(f"{path} {cause}")
     opener = _OPENERS.get(path.suffix.lower(), open)
     try:
         with opener(path, "rb") if binary else opener(path, "rt", encoding="utf-8-sig") as file:

@@ -10,7 +10,7 @@ import pandas as pd
 from syntaxlab.errors import InputError, check_format, suggest
 from syntaxlab.files import fingerprint
 from syntaxlab.query.search import Match
-from syntaxlab.sheets import read_sheet
+from syntaxlab.sheets.reading import read_sheet
 from syntaxlab.stats.proportions import agreement, exact_interval
 
 FORMAT = 1

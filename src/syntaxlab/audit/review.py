@@ -10,21 +10,23 @@ from syntaxlab.audit.labels import COLUMNS, FORMAT, LABELS, item_name
 from syntaxlab.files import atomic, fingerprint, write_text
 from syntaxlab.query.search import Match
 from syntaxlab.report.page import render, shown_match
-from syntaxlab.sheets import write_csv
+from syntaxlab.sheets.written import write_csv
 
 SUFFIXES = (".html", ".xlsx", ".csv")
 
 
-def write_review(path: Path, matches: Sequence[Match], language: str, order: str) -> None:
+def write_review(
+    path: Path, matches: Sequence[Match], language: str, order: str, overwrite: bool
+) -> None:
     cell = {"language": language, "order": order, "format": FORMAT}
     rows: list[dict[str, Any]] = [
         dict.fromkeys(COLUMNS, "") | cell | {"item": item_name(match), "sentence": _marked(match)}
         for match in matches
     ]
     if path.suffix.lower() == ".csv":
-        write_csv(pd.DataFrame(rows), path)
+        write_csv(pd.DataFrame(rows), path, overwrite=overwrite)
     elif path.suffix.lower() == ".xlsx":
-        _write_workbook(path, rows)
+        _write_workbook(path, rows, overwrite)
     else:
         page = render(
             "review.html",
@@ -37,14 +39,14 @@ def write_review(path: Path, matches: Sequence[Match], language: str, order: str
             storage_key=f"syntaxlab-{fingerprint(rows, path.name)}",
             file_name=f"{path.stem}-labels.csv",
         )
-        write_text(path, page)
+        write_text(path, page, overwrite=overwrite)
 
 
 def _marked(match: Match) -> str:
     return "".join(f"[{text}]{names}" if names else text for text, names in match.pieces())
 
 
-def _write_workbook(path: Path, rows: list[dict[str, Any]]) -> None:
+def _write_workbook(path: Path, rows: list[dict[str, Any]], overwrite: bool) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Alignment
@@ -62,5 +64,5 @@ def _write_workbook(path: Path, rows: list[dict[str, Any]]) -> None:
     choices = DataValidation("list", f'"{",".join(LABELS)}"', sqref=f"B2:B{len(rows) + 1}")
     sheet.add_data_validation(choices)
     sheet.freeze_panes = "A2"
-    with atomic(path) as partial:
+    with atomic(path, overwrite=overwrite) as partial:
         book.save(partial)

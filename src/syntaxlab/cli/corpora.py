@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer, echo, style
 
 import syntaxlab
-from syntaxlab.cli.options import Json, Overwrite, Scheduler, WorkerCount, check_output, print_json
-from syntaxlab.errors import InputError
+from syntaxlab.cli.options import Json, Overwrite, Scheduler, WorkerCount, corpus_paths, print_json
+from syntaxlab.files import write_text
+from syntaxlab.outputs import check_output, refuse_read_back, refuse_redirection
 from syntaxlab.progress import say
 
 if TYPE_CHECKING:
@@ -85,12 +86,14 @@ def search(
     to: To = None,
     enhanced: Enhanced = False,
     unique: Unique = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Show or save a Grew request's matches."""
-    check_output(out, (".csv", ".conllu", ".html"), corpora, read_back=".conllu")
-    if out and out.suffix.lower() == ".conllu" and out.exists():
-        raise InputError(f"{out} exists, and may be a corpus. Name a new file.")
+    if out:
+        inputs = corpus_paths(corpora) + ([] if "{" in request else [Path(request)])
+        check_output(out, overwrite, inputs, (".csv", ".conllu", ".html"))
+        refuse_read_back(out, ".conllu", corpora)
     if limit is None and (out or not json):
         limit = _DEFAULT_LIMITS.get(out.suffix.lower() if out else "")
     matches = syntaxlab.search(
@@ -102,7 +105,7 @@ def search(
         else f"The first {limit:,} matches; --limit 0 gives all."
     )
     if out:
-        _save(matches, out, request, note)
+        write_text(out, _file_text(matches, out, request, note), overwrite=overwrite)
     elif json:
         print_json({"matches": matches.table.to_dict("records")})
     else:
@@ -117,18 +120,16 @@ def search(
     say(note)
 
 
-def _save(matches: "Matches", out: Path, request: str, note: str) -> None:
-    from syntaxlab.files import write_text
+def _file_text(matches: "Matches", out: Path, request: str, note: str) -> str:
     from syntaxlab.report.page import matches_page
-    from syntaxlab.sheets import csv_text
+    from syntaxlab.sheets.written import csv_text
 
     match out.suffix.lower():
         case ".csv":
-            write_text(out, csv_text(matches.table))
+            return csv_text(matches.table)
         case ".conllu":
-            write_text(out, matches.conllu())
-        case _:
-            write_text(out, matches_page(request, matches, note))
+            return matches.conllu()
+    return matches_page(request, matches, note)
 
 
 @app.command()
@@ -136,6 +137,7 @@ def convert(
     corpora: Corpora, to: To = None, workers: WorkerCount = None, scheduler: Scheduler = None
 ) -> None:
     """Print a corpus as CoNLL-U."""
+    refuse_redirection(corpus_paths(corpora))
     sys.stdout.writelines(syntaxlab.convert(corpora, to=to, workers=workers, scheduler=scheduler))
 
 

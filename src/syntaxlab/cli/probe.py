@@ -7,8 +7,18 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import syntaxlab
-from syntaxlab.cli.options import Device, Json, Revision, check_output, print_json
+from syntaxlab.cli.options import (
+    Device,
+    Json,
+    Overwrite,
+    Revision,
+    corpus_paths,
+    model_paths,
+    print_json,
+)
 from syntaxlab.errors import InputError
+from syntaxlab.files import write_text
+from syntaxlab.outputs import check_output
 
 app = Typer(help="Train and use structural probes.", no_args_is_help=True)
 ProbeFile = Annotated[str, Argument(help="A probe's file, or a model for which one is shipped.")]
@@ -52,10 +62,12 @@ def train(
     recipe: Annotated[bool, Option("--recipe", help="Use the published, slower schedule.")] = False,
     revision: Revision = None,
     device: Device = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Train a probe on each layer, and save the best."""
-    check_output(out, inputs=[treebank, *filter(None, [dev])])
+    corpora = [treebank, dev] if dev else [treebank]
+    check_output(out, overwrite, [*corpus_paths(corpora), *model_paths(model)])
     probe = syntaxlab.train_probe(
         model,
         treebank,
@@ -69,7 +81,7 @@ def train(
         revision=revision,
         device=device,
     )
-    probe.save(out)
+    probe.save(out, overwrite=overwrite)
     if json:
         facts = {"linear_baseline": probe.baseline, "left_out": probe.left_out}
         print_json({"best_layer": probe.layer, "layers": probe.layers} | facts)
@@ -110,15 +122,15 @@ def parse(
     ] = None,
     model: Model = None,
     device: Device = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Draw the tree that a probe finds in a sentence."""
-    from syntaxlab.files import write_text
-
-    check_output(out, (".svg", ".tex"))
+    check_output(out, overwrite, [probe], (".svg", ".tex"))
     drawing = syntaxlab.parse_with_probe(
         syntaxlab.load_probe(probe), sentence, model=model, device=device
     )
     if out:
-        write_text(out, drawing.svg() if out.suffix.lower() == ".svg" else drawing.tikz())
+        text = drawing.svg() if out.suffix.lower() == ".svg" else drawing.tikz()
+        write_text(out, text, overwrite=overwrite)
     print_json(vars(drawing)) if json else print(drawing)

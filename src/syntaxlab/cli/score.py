@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import syntaxlab
-from syntaxlab.cli.options import Device, Json, Revision, check_output, print_json
+from syntaxlab.cli.options import Device, Json, Overwrite, Revision, print_json
 from syntaxlab.errors import InputError
+from syntaxlab.outputs import check_output, refuse_read_back
 
 app = Typer()
 
@@ -47,14 +48,16 @@ def score(
     timeout: Annotated[float, Option(help="Seconds to wait for a reply.")] = 120,
     device: Device = None,
     cache: Annotated[bool, Option(help="Keep scores, and reuse them.")] = True,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Score sentences or minimal pairs with a language model."""
-    from syntaxlab.sheets import csv_text, write_csv
+    from syntaxlab.sheets.written import csv_text, write_csv
     from syntaxlab.stimuli.suites import read_sentence_list
 
-    check_output(out, (".csv",), [file], read_back=".csv")
-    check_output(plot, (".pdf",))
+    refuse_read_back(out, ".csv", [file])
+    check_output(out, overwrite, [file], (".csv",))
+    check_output(plot, overwrite, suffixes=(".pdf",))
     sentences = read_sentence_list(file)
     is_fine = by in ("word", "token")
     if (mean and by not in (None, "sentence")) or (
@@ -88,13 +91,13 @@ def score(
         if table.empty:
             raise InputError(f"{file} has no regions.")
         if plot:
-            summary.plot(plot)
+            summary.plot(plot, overwrite=overwrite)
     elif not is_fine:
         table = scorer.score(sentences, prefixes=prefix, mean=mean).drop(columns="tokens")
     if by == "word" or by == "token":
         table = scorer.surprisal(sentences, by, correct=correct)
     if out:
-        write_csv(table, out)
+        write_csv(table, out, overwrite=overwrite)
     if json:
         found = (
             summary.summary | {"paradigms": summary.paradigms.to_dict("records")} if summary else {}

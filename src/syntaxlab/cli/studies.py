@@ -12,7 +12,6 @@ from syntaxlab.cli.options import (
     Overwrite,
     Scheduler,
     WorkerCount,
-    check_output,
     print_json,
 )
 from syntaxlab.progress import say
@@ -77,21 +76,22 @@ def new(
     source: Annotated[
         str | None, Option("--from", metavar="STUDY", help="A study to copy.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a commented study file to edit."""
-    print(syntaxlab.new_study(file, source))
+    print(syntaxlab.new_study(file, source, overwrite=overwrite))
 
 
 @app.command()
-def report(folder: Path) -> None:
+def report(folder: Path, overwrite: Overwrite = False) -> None:
     """Redraw a saved run, without models."""
-    print(syntaxlab.write_report(folder))
+    print(syntaxlab.write_report(folder, overwrite=overwrite))
 
 
 @app.command()
 def reorder(study: Study, settings: Settings = None, allow_command: AllowCommand = False) -> None:
     """Print a study's sentences in all four orders, as CSV."""
-    from syntaxlab.sheets import csv_text
+    from syntaxlab.sheets.written import csv_text
 
     print(
         csv_text(syntaxlab.reorder(study, _settings(settings), allow_command=allow_command)), end=""
@@ -107,11 +107,18 @@ def audit(
     size: int = 30,
     seed: int = 0,
     allow_command: AllowCommand = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw a sample of one cell's matches, for review."""
-    check_output(out)
     drawn = syntaxlab.draw_sample(
-        source, language, out, order=order, size=size, seed=seed, allow_command=allow_command
+        source,
+        language,
+        out,
+        order=order,
+        size=size,
+        seed=seed,
+        allow_command=allow_command,
+        overwrite=overwrite,
     )
     say(
         f"{drawn} sentences. Once they are labelled, name the labels' file in the study's"

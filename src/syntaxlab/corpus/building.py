@@ -100,7 +100,8 @@ def _tasks(
 
 def _write_manifest(folder: Path, settings: dict[str, Any], shards: list[Shard] | None) -> None:
     manifest = {"format": FORMAT, "complete": shards is not None, "settings": settings}
-    write_json(folder / MANIFEST, manifest | {"shards": [s.describe() for s in shards or []]})
+    manifest["shards"] = [shard.describe() for shard in shards or []]
+    write_json(folder / MANIFEST, manifest, overwrite=True)
 
 
 @contextmanager

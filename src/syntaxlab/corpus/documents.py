@@ -9,8 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from syntaxlab.cache import cache_folder
 from syntaxlab.errors import InputError
-from syntaxlab.files import cache_folder, composed, parse_json, plain_suffix, reading, visible_files
+from syntaxlab.files import composed, parse_json, plain_suffix, reading
+from syntaxlab.folders import list_folder
 
 MC4_REVISION = "1ddc917116b730e1859edef32896ec5c16be51d0"
 MC4_URL = "https://huggingface.co/datasets/allenai/c4/resolve/{revision}/multilingual/{file}"
@@ -38,7 +40,7 @@ def text_sources(names: Iterable[str], max_shards: int | None) -> list[TextSourc
         if name.startswith("mc4:"):
             sources += _mc4(name)[:max_shards]
         elif path.is_dir():
-            files = visible_files(path)
+            files = list_folder(path).files
             sources += [TextSource(file.relative_to(path).as_posix(), file) for file in files]
             if not files:
                 raise InputError(f"Folder {path} is empty.")

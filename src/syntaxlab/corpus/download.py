@@ -6,6 +6,7 @@ from pathlib import Path
 import httpx
 import stamina
 
+from syntaxlab.cache import lock_for, waiting_for
 from syntaxlab.errors import InputError
 from syntaxlab.files import atomic
 from syntaxlab.progress import progress
@@ -24,13 +25,20 @@ def _is_passing(error: BaseException) -> bool:
 
 
 def download(url: str, target: Path, is_whole: Callable[[Path], bool]) -> Path:
-    """Fetch `url` unless `target` is already there."""
-    if target.exists():
+    """Fetch `url` unless `target` is already there, and whole."""
+    if target.exists() and is_whole(target):
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
+    with waiting_for(lock_for(target.parent)):
+        if not (target.exists() and is_whole(target)):
+            _fetch(url, target, is_whole)
+    return target
+
+
+def _fetch(url: str, target: Path, is_whole: Callable[[Path], bool]) -> None:
     try:
         for attempt in stamina.retry_context(on=_is_passing, attempts=_ATTEMPTS, timeout=None):
-            with attempt, atomic(target) as partial:
+            with attempt, atomic(target, overwrite=True) as partial:
                 _save(url, partial, target.name)
                 if not is_whole(partial):
                     raise _Damaged("the file arrives damaged or cut short")
@@ -43,7 +51,6 @@ def download(url: str, target: Path, is_whole: Callable[[Path], bool]) -> Path:
             f"Cannot download {url}: {error}. Check your connection and run again; "
             "finished downloads are kept."
         ) from None
-    return target
 
 
 def _save(url: str, path: Path, name: str) -> None:

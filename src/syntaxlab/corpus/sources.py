@@ -16,9 +16,9 @@ from syntaxlab.files import (
     checksum,
     fingerprint,
     plain_suffix,
-    visible_files,
     without_compression,
 )
+from syntaxlab.folders import list_folder
 from syntaxlab.trees.conllu import Block, parse_block, read_blocks
 from syntaxlab.trees.rows import COLUMNS, sentences
 from syntaxlab.trees.sentence import Sentence
@@ -49,6 +49,10 @@ def resolve(corpora: Corpora) -> list[Source]:
     return sources
 
 
+def named_paths(name: str) -> list[Path]:
+    return list(map(Path, _resolve_one(name)))
+
+
 def _resolve_one(name: str) -> Sequence[Source]:
     if name.startswith("ud:"):
         return treebank_files(name)
@@ -56,7 +60,7 @@ def _resolve_one(name: str) -> Sequence[Source]:
     if (path / MANIFEST).is_file():
         return [Store.open(path)]
     if path.is_dir():
-        if found := [file for file in visible_files(path) if plain_suffix(file) in _SUFFIXES]:
+        if found := [file for file in list_folder(path).files if plain_suffix(file) in _SUFFIXES]:
             return found
         raise InputError(f"Folder {path} is not a store, and holds no .conllu or .conllx files.")
     if not path.is_file():

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from syntaxlab.errors import InputError, check_format
-from syntaxlab.files import atomic, read_json
+from syntaxlab.files import read_json, write_bytes
 from syntaxlab.trees.rows import COLUMNS, labels_of
 from syntaxlab.trees.schemes import scheme_of
 
@@ -99,8 +99,7 @@ def write_shard(
         dictionary_pagesize_limit=1 << 23,
     )
     path = stem.with_name(f"{stem.name}-{zlib.crc32(buffer.getbuffer()):08x}.parquet")
-    with atomic(path) as partial:
-        partial.write_bytes(buffer.getbuffer())
+    write_bytes(path, buffer.getbuffer(), overwrite=True)
     return Shard(path, **facts)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
+from syntaxlab.cache import cache_folder
 from syntaxlab.errors import InputError
-from syntaxlab.files import cache_folder, plain_suffix, read_json
+from syntaxlab.files import plain_suffix, read_json
 
 RELEASE = "r2.16"
 SPLITS = ("train", "dev", "test")
@@ -71,7 +72,7 @@ def _download(folder: str, splits: list[str]) -> list[Path]:
     listing = download(
         LISTING_URL.format(folder=folder, release=RELEASE),
         local / "listing.json",
-        lambda path: path.read_bytes().strip().endswith(b"]"),
+        _is_listing,
     )
     hashes = {entry["name"]: entry["sha"] for entry in read_json(listing)}
     return [
@@ -82,6 +83,13 @@ def _download(folder: str, splits: list[str]) -> list[Path]:
         )
         for file in _choose(hashes, splits, f"{folder} {RELEASE}")
     ]
+
+
+def _is_listing(path: Path) -> bool:
+    try:
+        return all(entry["name"] and entry["sha"] for entry in read_json(path))
+    except (InputError, KeyError, TypeError):
+        return False
 
 
 def _has_git_hash(expected: str, path: Path) -> bool:

@@ -89,3 +89,7 @@ def _stored_checksum(file: Path) -> str | None:
     blob = file.resolve()
     is_blob = blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name)
     return blob.name if is_blob else None
+
+
+def model_files(folder: Path) -> list[Path]:
+    return [file for pattern in _SMALL_FILES + _WEIGHTS for file in folder.glob(pattern)]

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from syntaxlab.errors import InputError, check_format
-from syntaxlab.files import StrPath, atomic, fingerprint
+from syntaxlab.files import StrPath, fingerprint, write_bytes
 from syntaxlab.lm.checkpoint import Checkpoint, locate
 from syntaxlab.probes.gold import Array
 
@@ -68,12 +68,27 @@ class Probe:
         described = {k: v for k, v in vars(self).items() if not isinstance(v, np.ndarray)}
         return described | {"training": vars(self.training)}
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """A file that exists is replaced only with `overwrite`."""
+        write_bytes(Path(path), self.to_bytes(), overwrite=overwrite)
+
+    def to_bytes(self) -> bytes:
         tensors = {"matrix": self.matrix, "prototypes": self.prototypes}
         tensors = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
-        metadata = {"syntaxlab": json.dumps({"format": FORMAT} | self.describe())}
-        with atomic(Path(path)) as partial:
-            partial.write_bytes(save(tensors, metadata))
+        return save(tensors, {"syntaxlab": json.dumps({"format": FORMAT} | self.describe())})
+
+    @classmethod
+    def from_bytes(cls, data: bytes, place: object) -> "Probe":
+        try:
+            tensors = load(data)
+            # safetensors gives the metadata only of a file. It follows the header's length.
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            facts = json.loads(header["__metadata__"]["syntaxlab"])
+            check_format(facts.pop("format", None), FORMAT, f"Probe {place}")
+            facts["training"] = Training(**facts["training"])
+            return cls(tensors["matrix"], tensors["prototypes"], **facts)
+        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
+            raise InputError(f"{place} is not a syntaxlab probe, or is damaged.") from None
 
     def checkpoint(self, model: StrPath | None = None) -> Checkpoint:
         """The model that the probe was trained on, under its own name or another."""
@@ -94,14 +109,7 @@ def load_probe(path: StrPath) -> Probe:
                 return probe
         names = ", ".join(probe.model["name"] for probe in _shipped())
         raise InputError(f"There is no probe file {str(path)!r}. Probes are shipped for: {names}.")
-    try:
-        with safe_open(path, "numpy") as file:
-            metadata = json.loads(file.metadata()["syntaxlab"])
-            check_format(metadata.pop("format", None), FORMAT, f"Probe {path}")
-            metadata["training"] = Training(**metadata["training"])
-            return Probe(file.get_tensor("matrix"), file.get_tensor("prototypes"), **metadata)
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
-        raise InputError(f"{path} is not a syntaxlab probe, or is damaged.") from None
+    return Probe.from_bytes(Path(path).read_bytes(), path)
 
 
 def _shipped() -> list[Probe]:

@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
+from syntaxlab.cache import Cache, versions
 from syntaxlab.corpus.sources import Corpora
 from syntaxlab.errors import InputError
-from syntaxlab.files import StrPath, cache_folder, fingerprint
+from syntaxlab.files import StrPath, fingerprint
 from syntaxlab.lm.checkpoint import Checkpoint, locate
-from syntaxlab.probes.saved import SELECTION_SCORE, Kind, Probe, Training, load_probe
+from syntaxlab.probes.saved import SELECTION_SCORE, Kind, Probe, Training
 from syntaxlab.probes.treebank import DEFAULT_TREEBANK, Treebank, find_treebank
 
-# Raise this with any change to the trainers or metrics, so that cached probes are not reused.
-_METHOD = 1
+_VERSION = 2
 
 
 def train_probe(
@@ -65,15 +64,15 @@ def trained_probes(
     device: str | None,
 ) -> list[Probe]:
     """A probe for each layer and training in `jobs`, in that order."""
-
-    def path(layer: int, training: Training) -> Path:
-        key = fingerprint(_METHOD, checkpoint.key, treebank.description, layer, vars(training))
-        return cache_folder("probes") / f"{key}.safetensors"
-
+    cache = Cache(
+        "probes", _VERSION, versions("transformers"), checkpoint.key, treebank.description
+    )
+    keys = [_key(layer, training) for layer in jobs for training in jobs[layer]]
+    kept = cache.get_many(keys)
     missing = {
         layer: waiting
         for layer in jobs
-        if (waiting := [training for training in jobs[layer] if not path(layer, training).exists()])
+        if (waiting := [training for training in jobs[layer] if _key(layer, training) not in kept])
     }
     if missing:
         from syntaxlab.lm.states import StateReader
@@ -82,9 +81,15 @@ def trained_probes(
         reader = StateReader(checkpoint, device)
         reader.check_layers(list(missing))
         for probe in fit_probes(reader, treebank, missing):
-            probe.save(path(probe.layer, probe.training))
-    probes = [load_probe(path(layer, training)) for layer in jobs for training in jobs[layer]]
-    return [replace(probe, model=checkpoint.describe()) for probe in probes]
+            key = _key(probe.layer, probe.training)
+            kept[key] = probe.to_bytes()
+            cache.put({key: kept[key]})
+    probes = [Probe.from_bytes(kept[key], "A cached probe") for key in keys]
+    return [replace(probe, model=probe.model | checkpoint.describe()) for probe in probes]
+
+
+def _key(layer: int, training: Training) -> str:
+    return fingerprint(layer, vars(training))
 
 
 def best_probe(probes: Sequence[Probe]) -> Probe:

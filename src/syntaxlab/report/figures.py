@@ -3,8 +3,7 @@
 import io
 import math
 import warnings
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -12,8 +11,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-
-from syntaxlab.files import atomic
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444"]
@@ -29,7 +26,12 @@ _STYLE: Any = {
 }
 
 
-def draw_figure(block: dict[str, Any], pdf: Path) -> str:
+class Drawn(NamedTuple):
+    svg: str
+    pdf: bytes
+
+
+def draw_figure(block: dict[str, Any]) -> Drawn:
     with matplotlib.rc_context(_STYLE | {"svg.hashsalt": block["name"]}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = _figure(block)
@@ -38,9 +40,9 @@ def draw_figure(block: dict[str, Any], pdf: Path) -> str:
             svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )
         figure.set_layout_engine("none")
-        with atomic(pdf) as partial:
-            figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+        pdf = io.BytesIO()
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Drawn(svg.getvalue()[svg.getvalue().index("<svg") :], pdf.getvalue())
 
 
 def _figure(block: dict[str, Any]) -> Figure:

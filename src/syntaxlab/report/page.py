@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from syntaxlab.files import StrPath, write_text
+from syntaxlab.files import StrPath, write_bytes
+from syntaxlab.outputs import check_output
 from syntaxlab.report.tables import formatted, latex
 from syntaxlab.trees.drawing import Drawing
 
@@ -26,29 +27,42 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def write_report(folder: StrPath) -> Path:
-    """Draw a saved run's page, its PDF figures and its LaTeX tables."""
-    from syntaxlab.report.figures import draw_figure
+def write_report(folder: StrPath, *, overwrite: bool = False) -> Path:
+    """Draw a saved run's page, its PDF figures and its LaTeX tables. One that is there and would
+    change, such as a table edited for a paper, is replaced only with `overwrite`."""
     from syntaxlab.runs.record import open_run
 
     run = open_run(folder)
+    drawn = {run.folder / name: data for name, data in _report_files(run.record).items()}
+    changed = [path for path in drawn if not path.exists() or path.read_bytes() != drawn[path]]
     for name in ("tables", "figures"):
         (run.folder / name).mkdir(exist_ok=True)
-    for block in (block for section in run.record["sections"] for block in section["blocks"]):
+    for path in changed:
+        check_output(path, overwrite)
+    for path in changed:
+        write_bytes(path, drawn[path], overwrite=overwrite)
+    return run.report
+
+
+def _report_files(record: dict[str, Any]) -> dict[str, bytes]:
+    from syntaxlab.report.figures import draw_figure
+
+    files = {}
+    for block in (block for section in record["sections"] for block in section["blocks"]):
         name = Path(block.get("name", "")).name
         if block["kind"] == "table":
-            write_text(run.folder / "tables" / f"{name}.tex", latex(block))
+            files[f"tables/{name}.tex"] = latex(block).encode()
             block |= formatted(block)
         elif block["kind"] == "figure":
-            block["svg"] = draw_figure(block, run.folder / "figures" / f"{name}.pdf")
+            block["svg"], files[f"figures/{name}.pdf"] = draw_figure(block)
         elif block["kind"] == "trees":
             block["trees"] = [(title, Drawing(**tree).svg()) for title, tree in block["trees"]]
     details = {
-        title: json.dumps(run.record[key], indent=1, ensure_ascii=False)
+        title: json.dumps(record[key], indent=1, ensure_ascii=False)
         for title, key in (("Models and data", "provenance"), ("Every setting", "study"))
     }
-    write_text(run.report, render("report.html", run=run.record, details=details))
-    return run.report
+    files["report.html"] = render("report.html", run=record, details=details).encode()
+    return files
 
 
 def shown_match(match: "Match") -> dict[str, Any]:

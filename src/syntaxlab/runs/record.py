@@ -1,7 +1,6 @@
 """A run: what a study found, as sections of findings, tables and figures, and how it was made."""
 
 import math
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 
 from syntaxlab.errors import InputError, check_format, suggest
 from syntaxlab.files import StrPath, read_json, write_json
-from syntaxlab.sheets import read_own_csv, write_csv
+from syntaxlab.sheets.written import read_own_csv, write_csv
 from syntaxlab.trees.drawing import Drawing
 
 FORMAT = 1
@@ -121,26 +120,7 @@ def open_run(folder: StrPath) -> Run:
 def save_run(folder: Path, findings: Findings, facts: dict[str, Any]) -> Run:
     (folder / "tables").mkdir(parents=True)
     for name, table in findings.tables.items():
-        write_csv(table, folder / "tables" / f"{name}.csv")
+        write_csv(table, folder / "tables" / f"{name}.csv", overwrite=False)
     record = {"format": FORMAT} | facts | vars(findings) | {"tables": list(findings.tables)}
-    write_json(folder / RECORD, record)
+    write_json(folder / RECORD, record, overwrite=False)
     return open_run(folder)
-
-
-def move_run(run: Run, folder: Path) -> Run:
-    """Into `folder`, leaving any files there that the new run does not replace and an earlier run
-    did not write."""
-    if (folder / RECORD).exists():
-        earlier = open_run(folder).record
-        blocks = [block for section in earlier["sections"] for block in section["blocks"]]
-        names = {*earlier["tables"], *(block["name"] for block in blocks if "name" in block)}
-        (folder / RECORD).unlink()
-        for path in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
-            if path.stem in names and path.suffix in (".csv", ".tex", ".pdf"):
-                path.unlink()
-    # The record goes last, so that a folder with one is always a whole run.
-    for path in sorted(filter(Path.is_file, run.folder.rglob("*")), key=lambda p: p.name == RECORD):
-        target = folder / path.relative_to(run.folder)
-        target.parent.mkdir(exist_ok=True)
-        shutil.move(path, target)
-    return Run(folder, run.record)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.sheets import as_numbers
+from syntaxlab.sheets.cells import as_numbers, is_missing
 
 INTERCEPT = "(Intercept)"
 _NAME = r"[^\W\d][\w.]*"
@@ -95,7 +95,8 @@ def as_factor(values: pd.Series) -> pd.Series:
     """Levels in R's order: by number, or alphabetically whatever the letter case."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values
-    levels = [level for level in values.dropna().unique() if level not in ("", "NA")]
+    distinct = values.dropna().drop_duplicates()
+    levels = list(distinct[~is_missing(distinct.astype("str"))])
     try:
         levels.sort(key=float)
     except ValueError:
@@ -119,7 +120,7 @@ def evaluate(expression: str, table: pd.DataFrame, place: object) -> pd.Series:
         if pd.api.types.is_numeric_dtype(values):
             return values.astype(float)
         is_factor = isinstance(values.dtype, pd.CategoricalDtype)
-        numbers = None if is_factor else as_numbers(values.astype("str").fillna(""), place)
+        numbers = None if is_factor else as_numbers(table, values.name, place)
         return as_factor(values) if numbers is None else numbers
     if found := re.fullmatch(r"(?:as\.)?factor\((.+)\)", expression):
         return as_factor(column(table, found[1], place))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
-from syntaxlab.sheets import read_sheet
+from syntaxlab.sheets.reading import read_sheet
 from syntaxlab.stats.formula import (
     INTERCEPT,
     Formula,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from syntaxlab.errors import InputError, SyntaxlabWarning
 from syntaxlab.files import parse_json, plain_suffix, read_text, without_compression
-from syntaxlab.sheets import read_sheet
+from syntaxlab.sheets.reading import WORKBOOKS, read_sheet
 from syntaxlab.stimuli.predictions import Prediction
 from syntaxlab.stimuli.templates import FRAME, Stimuli, Template
 from syntaxlab.trees.sentence import Passage, join_regions
@@ -36,7 +36,7 @@ _SLIPS = {
     "two spaces in a row": "  ",
     "a judgement mark in front": r"^[*?#]+\s?\w",
 }
-_SHEETS = (".csv", ".tsv", ".xlsx")
+_SHEETS = (".csv", ".tsv", *WORKBOOKS)
 _SUFFIXES = (*_SHEETS, ".jsonl", ".json", ".txt")
 
 

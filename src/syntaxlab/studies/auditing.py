@@ -7,7 +7,8 @@ from syntaxlab.audit.labels import item_name
 from syntaxlab.audit.review import SUFFIXES, write_review
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import StrPath
-from syntaxlab.runs.record import open_run
+from syntaxlab.outputs import check_output
+from syntaxlab.runs.record import OUTPUTS, open_run
 from syntaxlab.studies.context import Context
 from syntaxlab.studies.file import StudyFile, read_study
 from syntaxlab.studies.languages import LanguageCorpus
@@ -25,6 +26,7 @@ def draw_sample(
     size: int = 30,
     seed: int = 0,
     allow_command: bool = False,
+    overwrite: bool = False,
 ) -> int:
     """Write a review page (.html) or sheet (.xlsx, .csv) for one cell, by default the predicted
     gap.
@@ -32,14 +34,12 @@ def draw_sample(
     `source` is a run's folder or a study. Returns the number of sentences drawn.
     """
     out = Path(out)
-    if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"A review file ends in {', '.join(SUFFIXES)}; not {out.name}.")
-    if out.exists():
-        raise InputError(f"{out} exists, and may hold someone's labels. Name a new file.")
     if not 1 <= size <= MAX_SAMPLE:
         raise InputError(f"A sample has from 1 to {MAX_SAMPLE} sentences.")
     file = _saved_study(source) if Path(source).is_dir() else read_study(source)
     study = file.study
+    saved = [Path(source, name) for name in OUTPUTS]
+    check_output(out, overwrite, [*saved, *file.inputs()], SUFFIXES)
     if not study.structure or language not in study.languages:
         raise InputError(
             f"The study has no language {language!r}. {suggest(language, study.languages)}"
@@ -52,7 +52,7 @@ def draw_sample(
     matches = {item_name(m): m for m in corpus.sample(corpus.request(order=order), size, seed)}
     if not matches:
         raise InputError(f"{language} has no case of {order}, so there is nothing to review.")
-    write_review(out, list(matches.values()), language, order)
+    write_review(out, list(matches.values()), language, order, overwrite)
     return len(matches)
 
 

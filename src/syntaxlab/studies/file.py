@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.files import StrPath, read_text, write_json, write_text
+from syntaxlab.files import StrPath, read_json, read_text, write_json, write_text
+from syntaxlab.outputs import check_output
 from syntaxlab.studies.schema import Study
 
 _BUILTIN = Path(__file__).parent / "builtin"
@@ -28,6 +29,19 @@ class StudyFile:
         """A path beside the study file, or else the name as it is."""
         beside = self.folder / name
         return str(beside) if name and beside.exists() else name
+
+    def inputs(self) -> list[Path]:
+        """The files of items, labels and text that the study names, or has in folders it names."""
+        study = self.study
+        names = [name for language in study.languages.values() for name in language.corpus]
+        names += study.preferences.stimuli if study.preferences else []
+        names += study.counts.labels if study.counts else []
+        found = []
+        for path in (Path(self.find(name)) for name in names):
+            found += (
+                [file for file in path.glob("*") if file.is_file()] if path.is_dir() else [path]
+            )
+        return found
 
 
 def _path(study: StrPath) -> Path:
@@ -86,12 +100,23 @@ def json_schema() -> dict[str, Any]:
     return schema
 
 
-def new_study(file: StrPath, source: StrPath | None = None) -> Path:
+def new_study(file: StrPath, source: StrPath | None = None, *, overwrite: bool = False) -> Path:
     """Write a commented study file, and beside it the schema that gives editors completion."""
-    path = Path(file)
-    if path.exists():
-        raise InputError(f"{path} exists already. Name a new file.")
-    text = read_text(_path(source) if source else _STARTER)
-    write_text(path, text if text.startswith("#:schema") else f"#:schema ./{SCHEMA_FILE}\n{text}")
-    write_json(path.parent / SCHEMA_FILE, json_schema())
+    path, original = Path(file), _path(source) if source else _STARTER
+    schema = path.parent / SCHEMA_FILE
+    check_output(path, overwrite, [original])
+    check_output(schema, overwrite or _is_our_schema(schema))
+    text = read_text(original)
+    if not text.startswith("#:schema"):
+        text = f"#:schema ./{SCHEMA_FILE}\n{text}"
+    write_text(path, text, overwrite=overwrite)
+    write_json(schema, json_schema(), overwrite=True)
     return path
+
+
+def _is_our_schema(path: Path) -> bool:
+    """All the studies of a folder share one."""
+    try:
+        return bool(read_json(path)["title"] == Study.__name__)
+    except (InputError, KeyError, TypeError):
+        return False

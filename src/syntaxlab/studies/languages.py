@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 from warnings import warn
 
+from syntaxlab.cache import cache_folder
 from syntaxlab.corpus.documents import text_sources
 from syntaxlab.corpus.indexing import index
 from syntaxlab.corpus.parsing import parse
 from syntaxlab.corpus.sources import identify, resolve
 from syntaxlab.corpus.store import Store
 from syntaxlab.errors import InputError, SyntaxlabWarning, suggest
-from syntaxlab.files import cache_folder, fingerprint
+from syntaxlab.files import fingerprint
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_clauses, parse_key, parse_request
 from syntaxlab.query.search import Match, as_matches

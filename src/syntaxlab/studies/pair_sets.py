@@ -10,7 +10,7 @@ import pandas as pd
 
 from syntaxlab.corpus.sources import Corpora, as_list
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.files import StrPath
+from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.lm.model import Model
 from syntaxlab.runs.record import Findings
 from syntaxlab.stats.proportions import exact_interval
@@ -52,7 +52,7 @@ class PairScores:
         groups = self.items.groupby("paradigm", sort=False)["outcome"]
         return pd.DataFrame({"paradigm": name} | _accuracy(outcomes) for name, outcomes in groups)
 
-    def plot(self, pdf: StrPath) -> None:
+    def plot(self, pdf: StrPath, *, overwrite: bool = False) -> None:
         """Save a plot of surprisal by region and condition."""
         from syntaxlab.report.figures import draw_figure
 
@@ -61,7 +61,9 @@ class PairScores:
         findings = Findings()
         findings.section("Regions")
         plot_regions(findings, self.regions)
-        draw_figure(findings.sections[0]["blocks"][0], Path(pdf))
+        write_bytes(
+            Path(pdf), draw_figure(findings.sections[0]["blocks"][0]).pdf, overwrite=overwrite
+        )
 
     def __repr__(self) -> str:
         overall = pd.DataFrame([{"paradigm": "overall"} | _accuracy(self.items["outcome"])])

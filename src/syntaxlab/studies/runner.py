@@ -1,13 +1,9 @@
 """From a study file to a saved run and its report."""
 
 import platform
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -19,7 +15,8 @@ from syntaxlab.lm.checkpoint import locate
 from syntaxlab.lm.model import Model
 from syntaxlab.progress import say
 from syntaxlab.report.page import write_report
-from syntaxlab.runs.record import OUTPUTS, RECORD, Findings, Run, move_run, open_run, save_run
+from syntaxlab.runs.folder import run_folder
+from syntaxlab.runs.record import Findings, Run, open_run, save_run
 from syntaxlab.studies.analyses.counts import CountsAnalysis
 from syntaxlab.studies.analyses.distances.analysis import DistancesAnalysis
 from syntaxlab.studies.analyses.order_preferences import OrderPreferences
@@ -92,7 +89,7 @@ def run_study(
     context = Context(
         read_study(study, settings), device, Workers(workers, scheduler), allow_command
     )
-    with _output(out, context.file.name, overwrite) as (folder, scratch):
+    with run_folder(out, context.file.name, overwrite, context.file.inputs()) as (folder, scratch):
         analyses, findings = _analyses(context), Findings()
         for model in context.models:
             Model(model)  # An unknown model fails here, before any long work.
@@ -110,32 +107,4 @@ def run_study(
             "folder": str(context.file.folder),
         }
         write_report(save_run(scratch, findings, facts).folder)
-        return move_run(open_run(scratch), folder)
-
-
-@contextmanager
-def _output(out: StrPath | None, name: str, overwrite: bool) -> Iterator[tuple[Path, Path]]:
-    """The run's folder, and a scratch folder in it to write to until the run is whole."""
-    candidates = (Path("results") / (name if n == 1 else f"{name}-{n}") for n in count(1))
-    folder = Path(out) if out else next(path for path in candidates if not path.exists())
-    if not overwrite and (taken := [name for name in OUTPUTS if (folder / name).exists()]):
-        raise InputError(
-            f"{folder} already holds {taken[0]}. Name another folder, or add --overwrite."
-        )
-    if (folder / RECORD).exists():
-        open_run(folder)
-    is_new = not folder.exists()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Name another --out."
-        ) from None
-    try:
-        with scratch:
-            yield folder, Path(scratch.name)
-    finally:
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()  # Succeeds only if the run left nothing.
+    return open_run(folder)

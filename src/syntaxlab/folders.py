@@ -1,0 +1,97 @@
+"""The files in a folder, with nothing passed over unsaid."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from syntaxlab.errors import InputError, SyntaxlabWarning
+
+STORE_MANIFEST = "store.json"
+_DOCUMENTS = {"README", "LICENSE", "LICENCE", "CONTRIBUTING", "CITATION", "STATS.XML", "EVAL.LOG"}
+_SHOWN = 5
+
+
+class Listing(NamedTuple):
+    files: list[Path]
+    stores: list[Path]
+    """Their files are not listed."""
+    hidden: list[Path]
+    """Files and folders that hold editors' and git's copies, or a UD repository's sources."""
+
+
+def list_folder(folder: Path) -> Listing:
+    """All that is below a folder, through links too, but without READMEs and licences."""
+    listing = Listing([], [], [])
+    _add_folder(folder, listing, ())
+    return Listing(*map(sorted, listing))
+
+
+def _add_folder(folder: Path, listing: Listing, above: tuple[Path, ...]) -> None:
+    real = folder.resolve()
+    if real in above:  # A link to a folder that it is in.
+        return
+    for entry in entries(folder):
+        if is_hidden(entry):
+            listing.hidden.append(entry)
+        elif (entry / STORE_MANIFEST).is_file():
+            listing.stores.append(entry)
+        elif entry.is_dir():
+            _add_folder(entry, listing, (*above, real))
+        elif not is_documentation(entry):
+            listing.files.append(entry)
+
+
+def entries(folder: Path) -> list[Path]:
+    """A folder's own files and folders, or an error if any is out of reach."""
+    try:
+        found = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read folder {folder}: {error.strerror}.") from None
+    for entry in found:
+        if not os.path.exists(entry) and not is_hidden(entry):  # noqa: PTH110  It never raises.
+            raise InputError(f"{entry} is a broken link, or cannot be read. Mend or remove it.")
+    return found
+
+
+def is_hidden(path: Path) -> bool:
+    return path.name.startswith((".", "~$")) or path.name in ("not-to-release", "__MACOSX")
+
+
+def is_documentation(path: Path) -> bool:
+    is_text = path.suffix.lower() in ("", ".md", ".txt", ".rst", ".cff", ".xml", ".log")
+    stem = path.stem.upper()
+    return is_text and (stem in _DOCUMENTS or path.name.upper() in _DOCUMENTS)
+
+
+def warn_unread(folder: Path, unread: Sequence[Path], remedy: str) -> None:
+    if not unread:
+        return
+    names = ", ".join(path.relative_to(folder).as_posix() for path in unread[:_SHOWN])
+    more = f" and {len(unread) - _SHOWN:,} more" if len(unread) > _SHOWN else ""
+    message = f"In {folder}, these are not read: {names}{more}. {remedy}"
+    warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+
+
+def file_identity(path: Path) -> tuple[int, int] | Path:
+    """The same for every name of one file or folder."""
+    status = path.stat()
+    # Some network file systems number no file.
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
+def first_names(paths: Iterable[Path]) -> list[bool]:
+    """For each path, whether no earlier one names the same file. Says which do."""
+    seen, is_first, again = set(), [], []
+    for path in paths:
+        identity = file_identity(path)
+        is_first.append(identity not in seen)
+        if identity in seen:
+            again.append(path)
+        seen.add(identity)
+    if again:
+        more = f" (as are {len(again) - 1:,} more)" if len(again) > 1 else ""
+        message = f"{again[0]} is named more than once{more}, and is read once."
+        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+    return is_first
