@@ -17,7 +17,8 @@ from syntaxlab.lm.score_cache import ScoreCache
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tokens import Encoded, TokenScores, span_logprobs
 from syntaxlab.progress import progress
-from syntaxlab.trees.sentence import Passage, join_regions
+from syntaxlab.trees.joining import join_regions
+from syntaxlab.trees.sentence import Passage
 
 if TYPE_CHECKING:
     from syntaxlab.lm.network import Network

@@ -14,7 +14,8 @@ from syntaxlab.files import parse_json, plain_suffix, read_text, without_compres
 from syntaxlab.sheets.reading import WORKBOOKS, read_sheet
 from syntaxlab.stimuli.predictions import Prediction
 from syntaxlab.stimuli.templates import FRAME, Stimuli, Template
-from syntaxlab.trees.sentence import Passage, join_regions
+from syntaxlab.trees.joining import join_regions
+from syntaxlab.trees.sentence import Passage
 
 GOOD, BAD = "good", "bad"
 ITEM = ["paradigm", "item"]
@@ -247,7 +248,9 @@ def _syntaxgym(path: Path, name: str) -> Suite:
         for item in data["items"]:
             for condition in item["conditions"]:
                 key = (name, str(item["item_number"]), condition["condition_name"])
-                texts = {int(r["region_number"]): r["content"] for r in condition["regions"]}
+                texts = {
+                    int(r["region_number"]): r["content"].strip() for r in condition["regions"]
+                }
                 if unknown := texts.keys() - set(numbers):
                     raise KeyError(f"region {min(unknown)} in region_meta")
                 regions[key] = names, join_regions(texts.get(number, "") for number in numbers)

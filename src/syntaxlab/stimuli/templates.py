@@ -104,7 +104,7 @@ def _filler_rows(name: str, fillers: list[Any], slot: Slot | None = None) -> lis
         row: dict[str, Any] = {"text": filler} if isinstance(filler, str) else dict(filler)
         if not isinstance(row.get("text"), str):
             raise InputError(f"Template: {filler!r} in {name} needs a `text`.")
-        text = " ".join(row.pop("text").split())
+        text = re.sub(r"[ \t\r\n]+", " ", row.pop("text")).strip()
         for attribute, classes in slot.classes.items() if slot else ():
             listed = [
                 value for value, texts in classes.items() if texts != "rest" and text in texts
@@ -177,6 +177,9 @@ def expand(template: Template) -> Stimuli:
     filled = [
         _fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)
     ]
+    if template.capitalize:
+        has_dotless_i = bool(re.search("[ıİğ]", template.model_dump_json()))
+        filled = [_capitalised(sentence, has_dotless_i) for sentence in filled]
     table = table.drop(columns=[f"{name} head" for name in tables])
     table.insert(0, "sentence", [sentence.passage.text for sentence in filled])
     attributes = {
@@ -191,13 +194,17 @@ def _is_key(template: Template, slot: str, column: str) -> bool:
 
 
 @cache
-def _pieces(frame: str) -> list[tuple[str, bool, bool]]:
-    """Each slot and fixed word: its name, whether it is a slot, and whether a space precedes it."""
+def _pieces(frame: str) -> list[tuple[str, bool, str]]:
+    """Each slot and fixed word: its name, whether it is a slot, and the white space before it."""
     masked = _SLOT.sub(lambda slot: " " * len(slot[0]), frame)
     spans = [(*span, False) for span in split_words(masked).spans]
     spans += [(*slot.span(), True) for slot in _SLOT.finditer(frame)]
     return [
-        (frame[start + is_slot : end - is_slot], is_slot, frame[:start].endswith(" "))
+        (
+            frame[start + is_slot : end - is_slot],
+            is_slot,
+            frame[len(frame[:start].rstrip()) : start],
+        )
         for start, end, is_slot in sorted(spans)
     ]
 
@@ -214,18 +221,24 @@ def _fill(template: Template, frame: str, own_heads: Any, *values: str) -> Fille
     fillers = dict(
         zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True)
     )
-    text, spans, words, heads, regions = "", list[Span](), {}, [], {}
-    space = False
-    for name, is_slot, spaced in _pieces(frame):
+    text, gap = "", ""
+    spans: list[Span] = []
+    heads: list[int] = []
+    words: dict[str, int] = {}
+    regions: dict[str, Span] = {}
+    for name, is_slot, own_gap in _pieces(frame):
         phrase, head = _phrase(*fillers[name]) if is_slot else _phrase(name, "")
         while name in regions:  # A word that comes again is `the'`, then `the''`.
             name += "'"
-        regions[name], space = (len(text), len(text)), space or spaced
+        gap = own_gap or gap  # An empty slot passes its gap on.
         if not phrase.spans:
+            regions[name] = (len(text), len(text))
             continue
-        closes = not spaced and phrase.text[0] in ",.;:?!"
-        text += " " if text and space and not closes else ""
-        words[name], space = len(spans) + head, False
+        closes = not own_gap and phrase.text[0] in ",.;:?!"
+        if text and not closes:
+            text += gap
+        gap = ""
+        words[name] = len(spans) + head
         heads += [words[name]] * len(phrase.spans)
         spans += [(start + len(text), end + len(text)) for start, end in phrase.spans]
         regions[name] = (len(text), len(text) + len(phrase.text))
@@ -233,6 +246,13 @@ def _fill(template: Template, frame: str, own_heads: Any, *values: str) -> Fille
     gold = template.heads | dict(own_heads)
     for name, word in words.items():
         heads[word] = words.get(gold.get(name, ""), -1)
-    if template.capitalize and text and len(text[0].title()) == 1:
-        text = text[0].title() + text[1:]
     return Filled(Passage(text, tuple(spans)), words, heads, regions)
+
+
+def _capitalised(sentence: Filled, has_dotless_i: bool) -> Filled:
+    """An alphabet with ı, such as Turkish, keeps the dot on a capital i."""
+    text, spans = sentence.passage
+    capital = "İ" if has_dotless_i and text.startswith("i") else text[:1].title()
+    if len(capital) != 1:
+        return sentence
+    return sentence._replace(passage=Passage(capital + text[1:], spans))

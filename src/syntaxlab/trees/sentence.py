@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -118,17 +117,6 @@ def split_words(text: str) -> Passage:
 
     words = regex.finditer(r"\w+(?:[-'’.]\w+)*|\S", text)
     return Passage(text, tuple(word.span() for word in words))
-
-
-def join_regions(regions: Iterable[str]) -> Passage:
-    """With a space between regions, except before closing punctuation."""
-    text, spans = "", []
-    for region in map(str.strip, regions):
-        if text and region and not re.match(r"[,.;:?!](?!\w)", region):
-            text += " "
-        spans.append((len(text), len(text) + len(region)))
-        text += region
-    return Passage(text, tuple(spans))
 
 
 def is_punctuation(word: str) -> bool:

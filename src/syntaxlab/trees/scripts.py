@@ -1,0 +1,38 @@
+"""Which script a text is in, and whether that script puts spaces between words."""
+
+import unicodedata
+from collections import Counter
+from functools import cache
+
+# Japanese mixes the first three, so they count as one script.
+_WITH_HAN = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC", "BOPOMOFO"}
+_UNSPACED = {"Han", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan", "Yi", "Javanese", "Balinese"}
+
+
+@cache
+def script_of(character: str) -> str | None:
+    """Such as `Latin` or `Han`; None for what is not a letter or a letter's mark."""
+    if unicodedata.category(character)[0] not in "LM":
+        return None
+    name = unicodedata.name(character, "").removeprefix("HALFWIDTH ").removeprefix("FULLWIDTH ")
+    first = name.partition(" ")[0]
+    if first in ("", "COMBINING", "MODIFIER", "VARIATION"):
+        return None
+    return "Han" if first in _WITH_HAN else first.title()
+
+
+def letters_by_script(text: str) -> Counter[str]:
+    letters = Counter[str]()
+    for character, count in Counter(text).items():
+        if script := script_of(character):
+            letters[script] += count
+    return letters
+
+
+def main_script(text: str) -> str | None:
+    commonest = letters_by_script(text).most_common(1)
+    return commonest[0][0] if commonest else None
+
+
+def is_unspaced(character: str) -> bool:
+    return script_of(character) in _UNSPACED
