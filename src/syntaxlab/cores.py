@@ -1,0 +1,11 @@
+"""How much of the machine this process may use."""
+
+from functools import cache
+
+
+@cache
+def usable_cores() -> int:
+    """Under SLURM or a container's quota, fewer than the machine has."""
+    from loky import cpu_count
+
+    return int(cpu_count())
