@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -45,3 +46,9 @@ def check_format(found: object, newest: int, what: object) -> None:
             f"{what} has format {found}, and this syntaxlab reads formats up to {newest}. "
             "Upgrade syntaxlab to open it."
         )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch has a type for this only on CUDA, and another process can only say so."""
+    said = f"{type(error).__name__} {error}"
+    return bool(re.search(r"(?i)out ?of ?memory|MemoryError|can(no|')t allocate memory", said))
