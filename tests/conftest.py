@@ -31,6 +31,7 @@ GPT2 = "openai-community/gpt2"
 BERT = "google-bert/bert-base-cased"
 ROBERTA = "FacebookAI/roberta-base"
 XLMR = "FacebookAI/xlm-roberta-base"
+PYTHIA = "EleutherAI/pythia-70m"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M"
 
 

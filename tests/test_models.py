@@ -9,8 +9,8 @@ from pytest import approx
 
 import syntaxlab
 from syntaxlab import InputError, SyntaxlabWarning
+from syntaxlab.lm.architectures import TREE_ARCHITECTURES
 from syntaxlab.lm.checkpoint import locate
-from syntaxlab.lm.network import TREE_ARCHITECTURES
 from syntaxlab.lm.states import StateReader
 from syntaxlab.lm.tokens import word_tokens
 from syntaxlab.trees.sentence import split_words
@@ -35,6 +35,14 @@ ATTENTION = {
     "pad_token_id": 0,
     "eos_token_id": 0,
 }
+ENCODER = {"tokenizer": BERT, "intermediate_size": 64}
+LONGROPE = {
+    "rope_type": "longrope",
+    "rope_theta": 10000.0,
+    "original_max_position_embeddings": 8,
+    "short_factor": [1.0] * 4,
+    "long_factor": [8.0] * 4,
+}
 ARCHITECTURES = {
     **{kind: (kind, ATTENTION) for kind in sorted(TREE_ARCHITECTURES - {"gpt2"})},
     "sliding window": ("mistral", ATTENTION | {"sliding_window": 4}),
@@ -54,6 +62,15 @@ ARCHITECTURES = {
     "falcon alibi": ("falcon", {"alibi": True}),
     "state space": ("mamba", {"state_size": 4}),
     "opt": ("opt", {"ffn_dim": 64, "word_embed_proj_dim": 16}),
+    "longrope": (
+        "llama",
+        ATTENTION | {"max_position_embeddings": 128, "rope_parameters": LONGROPE},
+    ),
+    "causal xlm": ("xlm", {"causal": True, "pad_index": 50255}),
+    "convbert": ("convbert", ENCODER | {"embedding_size": 32}),
+    "mobilebert": ("mobilebert", ENCODER | {"embedding_size": 16, "intra_bottleneck_size": 16}),
+    "fnet": ("fnet", ENCODER),
+    "nystromformer": ("nystromformer", ENCODER),
     "distilbert": ("distilbert", {"tokenizer": BERT, "hidden_dim": 64}),
     "shared layers": ("albert", {"tokenizer": BERT, "intermediate_size": 64, "embedding_size": 16}),
 }
@@ -99,7 +116,9 @@ def test_other_architectures_match_a_plain_forward_pass(case, scratch_folder):
         "albert",
     ):  # Their layers differ in width, which the reference cannot stack.
         assert_plain_states(name, texts)
-    assert syntaxlab.load_model(name).network.shares_prefixes(20) == (case in TREE_ARCHITECTURES)
+    assert syntaxlab.load_model(name).network.architecture.shares_prefixes(20) == (
+        case in TREE_ARCHITECTURES
+    )
 
 
 def test_no_layer_runs_past_the_last_one_needed(tiny_gpt2):
@@ -223,15 +242,18 @@ def test_an_interrupted_run_keeps_its_scores(tiny_gpt2):
     assert "network" not in vars(model)
 
 
-def test_running_out_of_memory_shrinks_the_batch(tiny_gpt2):
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError, RuntimeError("MPS backend out of memory")]
+)
+def test_running_out_of_memory_shrinks_the_batch(tiny_gpt2, error):
     model = syntaxlab.load_model(tiny_gpt2, cache=False)
     expected = list(model.score(MANY)["logprob"])
 
     def small_device(_, args, inputs):
         if inputs["input_ids"].numel() > 200:
-            raise torch.OutOfMemoryError
+            raise error
 
-    model.network.module.base_model.register_forward_pre_hook(small_device, with_kwargs=True)
+    model.network.own_module.base_model.register_forward_pre_hook(small_device, with_kwargs=True)
     assert list(model.score(MANY)["logprob"]) == approx(expected, abs=1e-3)
     assert model.network.batcher.budget < 1024
 

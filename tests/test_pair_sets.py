@@ -11,7 +11,7 @@ from pytest import approx
 import syntaxlab
 from syntaxlab import InputError
 from syntaxlab.stimuli.predictions import Prediction
-from syntaxlab.stimuli.suites import read_suite
+from syntaxlab.stimuli.reading import read_suite
 
 ROWS = [
     ["good", "bad", "note"],
@@ -26,7 +26,7 @@ def model(tiny_gpt2):
     return syntaxlab.load_model(tiny_gpt2)
 
 
-@pytest.mark.filterwarnings("ignore:Only the files")
+@pytest.mark.filterwarnings("ignore:.*these are not read")
 @pytest.mark.parametrize(
     ("folder", "paradigms", "items", "first"),
     [
@@ -151,20 +151,21 @@ def test_ambiguous_sheets_name_the_cause(tiny_gpt2):
     score("left,right\na,b\n").refused("good and bad", "left, right")
     score("item,condition,sentence\n1,good,a\n1,bad,b\n1,good,c\n").refused("item 1", "twice")
     score("item,condition,region,sentence\n" + "1,good,a,x\n1,good,b,y\n" * 2).refused("line 4")
-    slips = score("good,bad\n" + "a  b,*a\n" * 2).err
-    assert all(slip in slips for slip in ("two spaces", "judgement mark", "1 items repeat"))
-    score("item,condition,sentence\n1,x,a\n1,y,b\n").refused("no condition 'good'")
+    slips = score("good,bad\n" + "a  b,a\n" * 2).err
+    assert all(slip in slips for slip in ("two spaces", "1 items repeat"))
+    score("item,condition,sentence\n1,good,a\n1,y,b\n").refused("no condition 'bad'")
+    score("paradigm,good,bad\np,a,b\n,c,d\n").refused("line 3", "paradigm is blank")
 
 
-def test_ties_identical_members_and_missing_conditions(scratch_folder):
+def test_identical_members_and_missing_conditions(scratch_folder):
     from conftest import BERT, tiny_model
 
-    # BERT's tokenizer reads "a ." and "a." alike, so these tie.
+    # BERT's tokenizer reads "a ." and "a." alike.
     text = "item,condition,sentence\n1,good,a .\n1,bad,a.\n2,good,same\n2,bad,same\n3,good,alone\n"
     name = tiny_model(scratch_folder / "model", "bert", tokenizer=BERT, intermediate_size=32)
     result = cli("score", write("a.csv", text), "--model", name, "--json").json
-    assert (result["pairs"], result["correct"], result["ties"], result["accuracy"]) == (1, 0, 1, 0)
-    assert result["left_out"] == {"identical members": 1, "lacks a condition": 1}
+    assert (result["pairs"], result["ties"], result["accuracy"]) == (0, 0, None)
+    assert result["left_out"] == {"same tokens": 1, "identical members": 1, "lacks a condition": 1}
 
 
 def test_bfloat16_measures_its_noise_and_flags_close_pairs(tiny_gpt2, model):

@@ -7,7 +7,7 @@ from pathlib import Path
 import plain_models
 import pytest
 import stamina
-from conftest import GPT2, cli, serving, write
+from conftest import GPT2, cli, serving, tiny_model, write
 from pytest import approx
 
 import syntaxlab
@@ -109,8 +109,8 @@ def test_togethers_reply_shape_and_a_cache_for_each_served_model(tiny_gpt2):
         for name in ("a", "b", "a"):
             scores = syntaxlab.load_model(
                 name, endpoint=f"{address}/v1/", tokenizer=tiny_gpt2
-            ).score(TEXTS[:1])
-    assert asked == ["a", "b"]
+            ).score(TEXTS[:3])
+    assert "".join(asked) == "aaabbba"  # The last checks that the weights are the same.
     assert scores["logprob"][0] == approx(plain_models.logprob(tiny_gpt2, TEXTS[0]))
 
 
@@ -131,7 +131,7 @@ def test_the_key_goes_only_where_the_user_sends_it_and_is_never_written(tiny_gpt
                 "s.toml", f"title = 't'\nmodels = [{model}]\npreferences.stimuli = ['pairs.csv']"
             )
             assert cli("run", study).code == 0
-    assert keys == [None, None, f"Bearer {KEY}", f"Bearer {KEY}"]
+    assert keys == [None, None, *[f"Bearer {KEY}"] * 3]
     written = [*Path().rglob("*"), *Path(os.environ["SYNTAXLAB_CACHE"], "scores").rglob("*")]
     assert not any(KEY.encode() in path.read_bytes() for path in written if path.is_file())
 
@@ -146,3 +146,46 @@ def test_a_refusal_is_reported_without_the_key(tiny_gpt2, monkeypatch, status):
         with stamina.set_testing(True, attempts=2):
             result = cli("score", write("a.txt", "a"), "--model", tiny_gpt2, "--endpoint", address)
     assert result.refused(f"HTTP {status}") and KEY not in result.err
+
+
+def generating(request, model, takes_text, adds_start=False):
+    """As SGLang answers; or with `takes_text`, as Together does."""
+    body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+    if body["max_tokens"] < 1 or isinstance(body["prompt"], str) != takes_text:
+        return 400, b'{"message": "invalid request"}', {}
+    ids = body["prompt"]
+    if takes_text:
+        ids = [50256] * adds_start + plain_models.load(model)[0].encode(ids)
+    values = [None, *plain_models.token_logprobs(model, ids)]
+    reply = {"usage": {"prompt_tokens": len(ids), "completion_tokens": 1}}
+    if not takes_text:
+        return ok(reply | {"choices": [{"logprobs": {"token_logprobs": [*values, -1.0]}}]})
+    prompt = {"logprobs": {"token_ids": ids, "token_logprobs": values}}
+    return ok(reply | {"prompt": [prompt], "choices": [{"logprobs": {"token_logprobs": [-1.0]}}]})
+
+
+@pytest.mark.parametrize("habits", [(False,), (True, False), (True, True)])
+def test_servers_that_must_generate_or_take_only_text(tiny_gpt2, habits):
+    texts = [*TEXTS[:2], "梟が鳴く", "הינשוף ישן"]
+    expected = [plain_models.logprob(tiny_gpt2, text) for text in texts]
+    with serving(lambda request: generating(request, tiny_gpt2, *habits)) as address:
+        model = syntaxlab.load_model(tiny_gpt2, endpoint=address, cache=False, concurrency=1)
+        assert list(model.score(texts)["logprob"]) == approx(expected, abs=0.001)
+
+
+def test_other_weights_behind_the_same_name_are_noticed(tiny_gpt2, scratch_folder):
+    weights = [tiny_gpt2, tiny_model(scratch_folder / "later", "gpt2", seed=1)]
+
+    def scores():
+        model = syntaxlab.load_model(
+            "m", endpoint=f"{address}/v1", tokenizer=tiny_gpt2, concurrency=1
+        )
+        return list(model.score(TEXTS)["logprob"])
+
+    with serving(lambda request: ok(completion(request, weights[0]))) as address:
+        scores()
+        del weights[0]
+        later = scores()
+    assert later == approx([plain_models.logprob(weights[0], text) for text in TEXTS], abs=0.001)
+    with stamina.set_testing(True), pytest.warns(syntaxlab.SyntaxlabWarning, match="unchecked"):
+        assert scores() == later

@@ -10,6 +10,12 @@ from typer import Option
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. By default, the best there is.")]
 Revision = Annotated[str | None, Option(help="A branch, tag or commit of the model.")]
+Start = Annotated[
+    str | None, Option(metavar="TOKEN", help="A causal model's start token, if not its own.")
+]
+TrustRemoteCode = Annotated[
+    bool, Option("--trust-remote-code", help="Let a model run the code that comes with it.")
+]
 WorkerCount = Annotated[int | None, Option(help="Local workers. By default, one for each core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]

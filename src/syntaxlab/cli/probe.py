@@ -12,6 +12,8 @@ from syntaxlab.cli.options import (
     Json,
     Overwrite,
     Revision,
+    Start,
+    TrustRemoteCode,
     corpus_paths,
     model_paths,
     print_json,
@@ -61,7 +63,9 @@ def train(
     seed: int = 0,
     recipe: Annotated[bool, Option("--recipe", help="Use the published, slower schedule.")] = False,
     revision: Revision = None,
+    start: Start = None,
     device: Device = None,
+    trust_remote_code: TrustRemoteCode = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -79,7 +83,9 @@ def train(
         seed=seed,
         recipe=recipe,
         revision=revision,
+        start=start,
         device=device,
+        trust_remote_code=trust_remote_code,
     )
     probe.save(out, overwrite=overwrite)
     if json:
@@ -95,11 +101,20 @@ def train(
 
 @app.command("eval")
 def evaluate(
-    probe: ProbeFile, corpus: str, model: Model = None, device: Device = None, json: Json = False
+    probe: ProbeFile,
+    corpus: str,
+    model: Model = None,
+    device: Device = None,
+    trust_remote_code: TrustRemoteCode = False,
+    json: Json = False,
 ) -> None:
     """Score a probe on a treebank, in any language."""
     scores = syntaxlab.evaluate_probe(
-        syntaxlab.load_probe(probe), corpus, model=model, device=device
+        syntaxlab.load_probe(probe),
+        corpus,
+        model=model,
+        device=device,
+        trust_remote_code=trust_remote_code,
     )
     if json:
         print_json(scores)
@@ -122,13 +137,18 @@ def parse(
     ] = None,
     model: Model = None,
     device: Device = None,
+    trust_remote_code: TrustRemoteCode = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Draw the tree that a probe finds in a sentence."""
     check_output(out, overwrite, [probe], (".svg", ".tex"))
     drawing = syntaxlab.parse_with_probe(
-        syntaxlab.load_probe(probe), sentence, model=model, device=device
+        syntaxlab.load_probe(probe),
+        sentence,
+        model=model,
+        device=device,
+        trust_remote_code=trust_remote_code,
     )
     if out:
         text = drawing.svg() if out.suffix.lower() == ".svg" else drawing.tikz()

@@ -1,12 +1,20 @@
 """`score`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 import syntaxlab
-from syntaxlab.cli.options import Device, Json, Overwrite, Revision, print_json
+from syntaxlab.cli.options import (
+    Device,
+    Json,
+    Overwrite,
+    Revision,
+    Start,
+    TrustRemoteCode,
+    print_json,
+)
 from syntaxlab.errors import InputError
 from syntaxlab.outputs import check_output, refuse_read_back
 
@@ -16,7 +24,7 @@ app = Typer()
 @app.command()
 def score(
     file: Annotated[
-        Path, Argument(help="One sentence a line, or a set of pairs, or a folder of sets.")
+        Path, Argument(help="One sentence a line, a table, a set of pairs, or a folder of sets.")
     ],
     model: Annotated[str, Option(help="A Hugging Face name, a folder, or a served model's name.")],
     out: Annotated[Path | None, Option(metavar="CSV", help="Write the rows here.")] = None,
@@ -27,8 +35,14 @@ def score(
     mean: Annotated[bool, Option("--mean", help="Average over tokens instead of summing.")] = False,
     prefix: Annotated[str | None, Option(help="Score each line as a continuation of this.")] = None,
     correct: Annotated[bool, Option(help="With --by word: the word-boundary correction.")] = True,
-    good: Annotated[str, Option(help="In a long sheet: the condition predicted to win.")] = "good",
-    bad: Annotated[str, Option(help="The condition that it is compared with.")] = "bad",
+    good: Annotated[str | None, Option(help="The condition predicted to win, if not good.")] = None,
+    bad: Annotated[str | None, Option(help="The one that it is compared with, if not bad.")] = None,
+    regions: Annotated[
+        str | None, Option(metavar="A,B,…", help="The sheet's columns that are regions, in order.")
+    ] = None,
+    separator: Annotated[
+        str | None, Option(help="Between regions or after --prefix. By default, as in writing.")
+    ] = None,
     plot: Annotated[Path | None, Option(metavar="PDF", help="Plot surprisal by region.")] = None,
     pll: Annotated[
         Literal["within-word", "original"], Option(help="For a masked model.")
@@ -36,6 +50,7 @@ def score(
     leading_space: Annotated[
         bool, Option("--leading-space", help="Start each sentence with a space.")
     ] = False,
+    start: Start = None,
     dtype: Literal["float32", "bfloat16"] = "float32",
     revision: Revision = None,
     endpoint: Annotated[
@@ -48,32 +63,30 @@ def score(
     timeout: Annotated[float, Option(help="Seconds to wait for a reply.")] = 120,
     device: Device = None,
     cache: Annotated[bool, Option(help="Keep scores, and reuse them.")] = True,
+    trust_remote_code: TrustRemoteCode = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Score sentences or minimal pairs with a language model."""
     from syntaxlab.sheets.written import csv_text, write_csv
-    from syntaxlab.stimuli.suites import read_sentence_list
+    from syntaxlab.stimuli.layouts import Layout
+    from syntaxlab.stimuli.reading import read_suite, set_files
+    from syntaxlab.studies.file_scores import FileScoring
 
     refuse_read_back(out, ".csv", [file])
-    check_output(out, overwrite, [file], (".csv",))
+    check_output(out, overwrite, set_files(file), (".csv",))
     check_output(plot, overwrite, suffixes=(".pdf",))
-    sentences = read_sentence_list(file)
-    is_fine = by in ("word", "token")
-    if (mean and by not in (None, "sentence")) or (
-        prefix is not None and (is_fine or sentences is None)
-    ):
-        raise InputError(
-            "--prefix is for a text file's whole lines, and --mean for whole sentences."
-        )
-    if sentences is not None and (by == "region" or plot):
-        raise InputError(
-            f"{file} has no regions. Use a SyntaxGym suite, or a sheet with a region column."
-        )
+    columns = [name.strip() for name in regions.split(",")] if regions else []
+    suite = read_suite([file], Layout((), columns, separator if prefix is None else None))
+    scoring = FileScoring(suite, by, good, bad, mean, prefix, separator, correct)
+    if (plot or regions) and not suite.regions:
+        raise InputError(f"{file} has no regions.")
     scorer = syntaxlab.load_model(
         model,
         device=device,
         cache=cache,
+        trust_remote_code=trust_remote_code,
+        start=start,
         revision=revision,
         dtype=dtype,
         pll=pll,
@@ -83,28 +96,18 @@ def score(
         concurrency=concurrency,
         timeout=timeout,
     )
-    summary: Any = None
-    if sentences is None:
-        summary = syntaxlab.score_pairs(file, scorer, good=good, bad=bad, mean=mean)
-        sentences = list(summary.sentences["sentence"])
-        table = getattr(summary, f"{by}s" if by in ("sentence", "region") else "items")
-        if table.empty:
-            raise InputError(f"{file} has no regions.")
-        if plot:
-            summary.plot(plot, overwrite=overwrite)
-    elif not is_fine:
-        table = scorer.score(sentences, prefixes=prefix, mean=mean).drop(columns="tokens")
-    if by == "word" or by == "token":
-        table = scorer.surprisal(sentences, by, correct=correct)
+    scores = scoring.run(scorer)
+    if plot and scores.pairs:
+        scores.pairs.plot(plot, overwrite=overwrite)
     if out:
-        write_csv(table, out, overwrite=overwrite)
+        write_csv(scores.table, out, overwrite=overwrite)
+    pairs = scores.pairs if scoring.compares else None
+    shows_rows = not out and (by or not pairs)
     if json:
-        found = (
-            summary.summary | {"paradigms": summary.paradigms.to_dict("records")} if summary else {}
-        )
-        rows = {} if out or (summary and not by) else {"rows": table.to_dict("records")}
+        found = pairs.summary | {"paradigms": pairs.paradigms.to_dict("records")} if pairs else {}
+        rows = {"rows": scores.table.to_dict("records")} if shows_rows else {}
         print_json(found | rows | {"model": scorer.describe()})
-    elif summary and (out or not by):
-        print(summary)
-    elif not out:
-        print(csv_text(table), end="")
+    elif shows_rows:
+        print(csv_text(scores.table), end="")
+    elif pairs:
+        print(pairs)

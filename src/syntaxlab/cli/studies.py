@@ -11,6 +11,7 @@ from syntaxlab.cli.options import (
     Json,
     Overwrite,
     Scheduler,
+    TrustRemoteCode,
     WorkerCount,
     print_json,
 )
@@ -46,6 +47,7 @@ def run(
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     allow_command: AllowCommand = False,
+    trust_remote_code: TrustRemoteCode = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
@@ -61,6 +63,7 @@ def run(
         workers=workers,
         scheduler=scheduler,
         allow_command=allow_command,
+        trust_remote_code=trust_remote_code,
         overwrite=overwrite,
     )
     return (

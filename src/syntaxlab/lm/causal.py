@@ -11,8 +11,9 @@ from torch import Tensor
 from syntaxlab.errors import InputError
 from syntaxlab.lm.linear import linear, should_pack
 from syntaxlab.lm.network import Network
-from syntaxlab.lm.packing import Batch
-from syntaxlab.lm.tokens import Encoded, TokenScores
+from syntaxlab.lm.packing import Batch, Layout
+from syntaxlab.lm.precision import HAS_LARGE_OFFSETS, centred_head
+from syntaxlab.lm.tokens import Encoded, Predictions
 
 # Logits for this many tokens at a time stay in the processor's cache.
 _VOCABULARY_SLICE = 2048
@@ -25,34 +26,35 @@ class CausalScorer:
 
     def score(
         self, encoded: Sequence[Encoded], boundaries: bool
-    ) -> Iterator[tuple[int, TokenScores]]:
-        # Nothing is predicted from the last token, except a word boundary.
-        sequences = [text.ids if boundaries else text.ids[:-1] for text in encoded]
-        as_tree = self.network.shares_prefixes(max(map(len, sequences), default=0))
+    ) -> Iterator[tuple[int, Predictions]]:
+        layout = self.network.layout(max((len(text.ids) for text in encoded), default=0))
+        # Nothing is predicted from the last token, but some models' positions depend on the length.
+        needs_last = boundaries or layout is Layout.EQUAL_LENGTHS
+        sequences = [text.ids if needs_last else text.ids[:-1] for text in encoded]
+        added = len(self.network.start)
 
-        def work(batch: Batch) -> list[TokenScores]:
-            texts = [encoded[member] for member in batch.members]
-            paths = zip(batch.paths, texts, strict=True)
-            rows = [row for path, text in paths for row in path[: len(text.ids) - 1]]
-            targets = [token for text in texts for token in text.ids[1:]]
-            logprobs, masses = self._reduce(self._logits(batch, as_tree), rows, targets, boundaries)
+        def work(batch: Batch) -> list[Predictions]:
+            own = [encoded[member].ids[added:] for member in batch.members]
+            paths = [path[added - 1 :] for path in batch.paths]
+            rows = [row for path, ids in zip(paths, own, strict=True) for row in path[: len(ids)]]
+            targets = [token for ids in own for token in ids]
+            logprobs, masses = self._reduce(self._logits(batch, layout), rows, targets, boundaries)
             values = iter(logprobs)
             return [
-                TokenScores(
-                    text.offsets[1:],
-                    list(islice(values, len(text.ids) - 1)),
-                    self._boundaries(masses[path], text.ids[1]) if boundaries else None,
+                Predictions(
+                    list(islice(values, len(ids))),
+                    self._boundaries(masses[path], ids[0]) if boundaries else None,
                 )
-                for path, text in zip(batch.paths, texts, strict=True)
+                for path, ids in zip(paths, own, strict=True)
             ]
 
-        for members, scores in self.network.batcher.run(sequences, work, share_prefixes=as_tree):
+        for members, scores in self.network.run(sequences, work, layout):
             yield from zip(members, scores, strict=True)
 
-    def _logits(self, batch: Batch, as_tree: bool) -> Iterator[Tensor]:
+    def _logits(self, batch: Batch, layout: Layout) -> Iterator[Tensor]:
         """Positions × vocabulary, in slices of the vocabulary."""
-        module = self.network.module
-        if as_tree:
+        module = self.network.own_module
+        if layout is Layout.TREE:
             states = module.base_model(**batch.inputs).last_hidden_state.flatten(0, 1)
             return (head(states).float() for head in self._head_slices)
         logits = module(**batch.inputs).logits.flatten(0, 1)
@@ -60,11 +62,15 @@ class CausalScorer:
 
     @cached_property
     def _head_slices(self) -> list[Callable[[Tensor], Tensor]]:
-        head = self.network.module.get_output_embeddings()
-        size = _VOCABULARY_SLICE if self.network.device.type == "cpu" else len(head.weight)
-        weights = head.weight.split(size)
+        module = self.network.own_module
+        head = module.get_output_embeddings()
+        weight = head.weight
+        if self.network.architecture.kind in HAS_LARGE_OFFSETS:
+            weight = centred_head(weight)
+        size = _VOCABULARY_SLICE if self.network.device.type == "cpu" else len(weight)
+        weights = weight.split(size)
         biases = [None] * len(weights) if head.bias is None else head.bias.split(size)
-        pack = should_pack(self.network.module)
+        pack = should_pack(module)
         return [linear(w, b, pack=pack) for w, b in zip(weights, biases, strict=True)]
 
     def _reduce(
@@ -87,7 +93,7 @@ class CausalScorer:
             start = stop
         total = torch.stack(totals).logsumexp(0)
         mass = torch.stack(masses).logsumexp(0) - total[:, None] if boundaries else total[:0]
-        return (picked - total[at]).tolist(), mass.double().cpu().numpy()
+        return (picked - total[at]).tolist(), mass.cpu().double().numpy()
 
     @cached_property
     def _boundary_ids(self) -> tuple[Tensor, Tensor]:

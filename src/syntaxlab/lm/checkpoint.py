@@ -1,16 +1,24 @@
 """Finding a model's files and saying exactly which model they are, without PyTorch."""
 
-import re
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from syntaxlab.cache import known_checksum, stamp
 from syntaxlab.errors import InputError
-from syntaxlab.files import StrPath, checksum, fingerprint
+from syntaxlab.files import StrPath, fingerprint, read_json
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]
-_WEIGHTS = ["model.safetensors", "model-*.safetensors"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "adapter_model.*"]
+_CODE = ["*.py"]
+# transformers takes the first of these kinds that a model has. Each may come with an index.
+_WEIGHTS = {
+    "model.safetensors": ["model.safetensors", "model-*.safetensors"],
+    "pytorch_model.bin": ["pytorch_model.bin"],
+}
+_NO_WEIGHTS = fingerprint([])
+DECLARED_START = "as declared"
+"""As a `start`: the tokenizer's BOS, CLS or EOS token, whatever it is."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +29,32 @@ class Checkpoint:
     weights: str
     """Identifies the weights, wherever they lie and whatever they are called."""
     settings: str
-    """Identifies the configuration and the tokenizer."""
+    """Identifies the configuration, the tokenizer and any code."""
+    stamps: dict[Path, tuple[int, ...]]
+    """The state of the folder's files when they were identified."""
+    trust_remote_code: bool = False
+    start: str | None = None
+    """A causal model's start token, if the user chose it."""
     untrained_seed: int | None = None
 
     @property
     def key(self) -> str:
-        return fingerprint(self.weights, self.settings)
+        return fingerprint(self.weights, self.settings, self.trust_remote_code, self.start)
+
+    @property
+    def has_changed(self) -> bool:
+        now = _stamps(self.folder)
+        # Other new files, such as a user's notes or results, are no part of the model.
+        has_new_weights = self.weights != _NO_WEIGHTS and not self.stamps.keys() >= set(
+            _weight_files(self.folder)
+        )
+        return has_new_weights or not self.stamps.items() <= now.items()
+
+    def check_unchanged(self) -> None:
+        if self.has_changed:
+            raise InputError(
+                f"The files of model {self.name} have changed while it was in use. Load it again."
+            )
 
     def untrained(self, seed: int) -> "Checkpoint":
         """The same architecture with random weights."""
@@ -37,23 +65,82 @@ class Checkpoint:
         return {"name": self.name, "revision": self.revision, "weights": self.weights}
 
 
-def locate(name: StrPath, revision: str | None = None, *, weights: bool = True) -> Checkpoint:
+def locate(
+    name: StrPath,
+    revision: str | None = None,
+    *,
+    weights: bool = True,
+    trust_remote_code: bool = False,
+    start: str | None = None,
+) -> Checkpoint:
     """A folder's model, or a Hugging Face model, which is downloaded if need be."""
-    patterns = _WEIGHTS if weights else []
+    small = _SMALL_FILES + _CODE if trust_remote_code else _SMALL_FILES
     folder, commit = Path(name).expanduser(), None
     if not folder.is_dir():
-        folder = _download(str(name), revision, _SMALL_FILES + patterns)
+        folder = _download(str(name), revision, [*small, "model.safetensors"] if weights else small)
         commit = folder.name
+        if weights:
+            _download_other_weights(str(name), folder)
     elif revision:
         raise InputError(f"{name} is a folder, which has no revision {revision!r}. Remove one.")
-    found = _checksums(folder, patterns)
+    stamps = _stamps(folder)
+    found = _weight_files(folder) if weights else []
     if (weights and not found) or not (folder / "config.json").is_file():
         raise InputError(
-            f"Model {name} lacks config.json or safetensors weights. Pickled weights are not "
-            "loaded: convert them with transformers' save_pretrained(), and name that folder."
+            f"Model {name} lacks config.json or its weights (model.safetensors or "
+            "pytorch_model.bin). Name the folder that transformers' save_pretrained() wrote."
         )
-    settings = _checksums(folder, _SMALL_FILES)
-    return Checkpoint(str(name), folder, commit, fingerprint(found), fingerprint(settings))
+    return Checkpoint(
+        str(name),
+        folder,
+        commit,
+        fingerprint(list(map(known_checksum, found))),
+        fingerprint(list(map(known_checksum, _matching(folder, small)))),
+        stamps,
+        trust_remote_code,
+        start,
+    )
+
+
+def model_files(folder: Path) -> list[Path]:
+    """All that loading the model may read."""
+    return _matching(folder, _SMALL_FILES + _CODE) + _weight_files(folder)
+
+
+def _stamps(folder: Path) -> dict[Path, tuple[int, ...]]:
+    return {file: stamp(file) for file in model_files(folder)}
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    return sorted({file for pattern in patterns for file in folder.glob(pattern)})
+
+
+def _shard_names(folder: Path, kind: str) -> list[str]:
+    index = folder / f"{kind}.index.json"
+    if not index.is_file():
+        return []
+    try:
+        return sorted(set(read_json(index)["weight_map"].values()))
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"{index} does not list the model's shards. Fetch it again.") from None
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    for kind, patterns in _WEIGHTS.items():
+        shards = [folder / name for name in _shard_names(folder, kind)]
+        if files := sorted({*_matching(folder, patterns), *filter(Path.is_file, shards)}):
+            return files
+    return []
+
+
+def _download_other_weights(name: str, snapshot: Path) -> None:
+    """Where there is no model.safetensors: its shards, or else pickled weights."""
+    if (snapshot / "model.safetensors").is_file():
+        return
+    shards = _shard_names(snapshot, "model.safetensors") or _shard_names(
+        snapshot, "pytorch_model.bin"
+    )
+    _download(name, snapshot.name, shards or ["pytorch_model.bin"])
 
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
@@ -67,9 +154,8 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
         with ExitStack() as stack:
             with suppress(FileNotFoundError):
                 fetch(local_files_only=True)
-                stack.enter_context(
-                    disable_progress_bars()
-                )  # It is here; only check for a newer one.
+                # It is here, so this only checks for a newer one.
+                stack.enter_context(disable_progress_bars())
             return Path(str(fetch()))
     except Exception as error:  # The hub's client raises many unrelated types.
         cause = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
@@ -77,19 +163,3 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
             f"Cannot find model {name!r}: it is not a folder, and Hugging Face does not give it "
             f"({cause[:200]}). Check the name, the revision and your connection."
         ) from None
-
-
-def _checksums(folder: Path, patterns: list[str]) -> list[str]:
-    files = sorted(file for pattern in patterns for file in folder.glob(pattern))
-    return [_stored_checksum(file) or checksum(file) for file in files]
-
-
-def _stored_checksum(file: Path) -> str | None:
-    """The hub's cache names a large file by its SHA-256, which saves reading it."""
-    blob = file.resolve()
-    is_blob = blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name)
-    return blob.name if is_blob else None
-
-
-def model_files(folder: Path) -> list[Path]:
-    return [file for pattern in _SMALL_FILES + _WEIGHTS for file in folder.glob(pattern)]

@@ -5,7 +5,8 @@ not. Its public route converts every input and output and is slower on small bat
 module alone uses the private operators that `torch.compile` emits.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -68,15 +69,30 @@ def should_pack(network: nn.Module) -> bool:
     return sum(weights.numel() for weights in network.parameters()) <= _MAX_PACKED_PARAMETERS
 
 
-def accelerate(network: nn.Module) -> None:
-    if not prefers_onednn(next(network.parameters())):
-        return
+@contextmanager
+def accelerated(network: nn.Module) -> Iterator[None]:
+    """The fast layers keep their own copy of the weights, and have no gradient."""
+    with ExitStack() as undo:
+        if prefers_onednn(next(network.parameters())):
+            _replace_products(network, undo)
+            _fuse_activations(network, undo)
+        yield
+
+
+def _replace_products(network: nn.Module, undo: ExitStack) -> None:
     pack = should_pack(network)
     for module in network.modules():
         if type(module) is nn.Linear:
-            vars(module)["forward"] = _OneDnnLinear(module.weight, module.bias, pack)
+            weight = module.weight
         elif type(module) is Conv1D and pack:
-            vars(module)["forward"] = _OneDnnLinear(module.weight.T, module.bias, pack)
+            weight = module.weight.T
+        else:
+            continue
+        vars(module)["forward"] = _OneDnnLinear(weight, module.bias, pack)
+        undo.callback(vars(module).pop, "forward")
+
+
+def _fuse_activations(network: nn.Module, undo: ExitStack) -> None:
     for module in list(network.modules()):
         if names := _FUSABLE.get(type(module).__name__):
             product, activation = (getattr(module, name) for name in names)
@@ -84,3 +100,4 @@ def accelerate(network: nn.Module) -> None:
             if gelu and isinstance(product.forward, _OneDnnLinear):
                 product.forward.gelu = gelu
                 setattr(module, names[1], nn.Identity())
+                undo.callback(setattr, module, names[1], activation)

@@ -7,11 +7,11 @@ from typing import Any
 from torch import Tensor, nn
 
 from syntaxlab.errors import InputError
+from syntaxlab.lm.architectures import BERT_LIKE, HEAD_BY_POSITION
 from syntaxlab.lm.network import Network
 from syntaxlab.lm.packing import Batch
-from syntaxlab.lm.tokens import Encoded, TokenScores
+from syntaxlab.lm.tokens import Encoded, Predictions
 
-_BERT_LIKE = frozenset({"bert", "camembert", "roberta", "xlm-roberta"})
 # A text of n tokens becomes n² of them, so only this many are made at a time.
 _TOKENS_AT_ONCE = 200_000
 
@@ -24,7 +24,7 @@ class MaskedScorer:
 
     def score(
         self, encoded: Sequence[Encoded], boundaries: bool
-    ) -> Iterator[tuple[int, TokenScores]]:
+    ) -> Iterator[tuple[int, Predictions]]:
         group: dict[int, Encoded] = {}
         size = 0
         for index in sorted(range(len(encoded)), key=lambda index: len(encoded[index].ids)):
@@ -35,8 +35,8 @@ class MaskedScorer:
                 group, size = {}, 0
         yield from self._score_group(group)
 
-    def _score_group(self, texts: dict[int, Encoded]) -> Iterator[tuple[int, TokenScores]]:
-        own = {i: [p for p, word in enumerate(texts[i].words) if word is not None] for i in texts}
+    def _score_group(self, texts: dict[int, Encoded]) -> Iterator[tuple[int, Predictions]]:
+        own = {index: text.own for index, text in texts.items()}
         places = [(index, position) for index in texts for position in own[index]]
         sequences = [self._masked(texts[index], position) for index, position in places]
 
@@ -44,18 +44,17 @@ class MaskedScorer:
             chosen = [places[member] for member in batch.members]
             rows = [path[at] for path, (_, at) in zip(batch.paths, chosen, strict=True)]
             targets = self.network.indices([texts[index].ids[at] for index, at in chosen])
-            with self._only(self.network.indices(rows)):
-                logits = self.network.module(**batch.inputs).logits[:, 0].float()
+            logits = self._logits(batch, self.network.indices(rows)).float()
             return list((logits.gather(1, targets[:, None])[:, 0] - logits.logsumexp(1)).tolist())
 
+        layout = self.network.layout(max(map(len, sequences), default=0))
         found: dict[int, dict[int, float]] = {index: {} for index in texts}
-        for members, values in self.network.batcher.run(sequences, work):
+        for members, values in self.network.run(sequences, work, layout):
             for member, value in zip(members, values, strict=True):
                 index, position = places[member]
                 found[index][position] = value
                 if len(found[index]) == len(own[index]):
-                    offsets = [texts[index].offsets[at] for at in own[index]]
-                    yield index, TokenScores(offsets, [found[index][at] for at in own[index]])
+                    yield index, Predictions([found[index][at] for at in own[index]])
 
     def _masked(self, text: Encoded, position: int) -> list[int]:
         end = position + 1
@@ -63,6 +62,16 @@ class MaskedScorer:
             end += 1
         masks = [self.network.tokenizer.mask_token_id] * (end - position)
         return text.ids[:position] + masks + text.ids[end:]
+
+    def _logits(self, batch: Batch, rows: Tensor) -> Tensor:
+        """At these rows of the flattened batch."""
+        module = self.network.own_module
+        if self.network.is_lent or self.network.architecture.kind not in HEAD_BY_POSITION:
+            everywhere: Tensor = module(**batch.inputs).logits
+            return everywhere[:, : batch.inputs["input_ids"].shape[1]].flatten(0, 1)[rows]
+        with self._only(rows):
+            chosen: Tensor = module(**batch.inputs).logits
+        return chosen[:, 0]
 
     @contextmanager
     def _only(self, rows: Tensor) -> Iterator[None]:
@@ -77,8 +86,8 @@ class MaskedScorer:
         def after_encoder(_: nn.Module, inputs: Any, output: Any) -> None:
             output.last_hidden_state = keep(output.last_hidden_state)
 
-        encoder = self.network.module.base_model
-        if self.network.config.model_type in _BERT_LIKE:
+        encoder = self.network.own_module.base_model
+        if self.network.architecture.kind in BERT_LIKE:
             last = encoder.encoder.layer[-1].attention.output
             hook = last.register_forward_pre_hook(after_attention)
         else:

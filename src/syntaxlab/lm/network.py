@@ -1,33 +1,25 @@
 """A Hugging Face model, loaded for exact inference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor
-from transformers.models.auto import modeling_auto
 
-from syntaxlab.errors import InputError
+from syntaxlab.cores import usable_cores
+from syntaxlab.errors import InputError, is_out_of_memory
+from syntaxlab.files import read_json
+from syntaxlab.lm.architectures import Architecture
 from syntaxlab.lm.checkpoint import Checkpoint
-from syntaxlab.lm.linear import accelerate
-from syntaxlab.lm.packing import Batcher
+from syntaxlab.lm.devices import choose_device, too_big
+from syntaxlab.lm.linear import accelerated
+from syntaxlab.lm.packing import Batch, Batcher, Layout, Result, Sequences
+from syntaxlab.lm.precision import CENTRED_ATTENTION, HAS_LARGE_OFFSETS, full_precision
+from syntaxlab.lm.start import spelt, start_tokens
 from syntaxlab.lm.tokens import Encoded
-
-# These take their mask and positions from the caller, and their logits straight from the head.
-TREE_ARCHITECTURES = frozenset(
-    {"gpt2", "gpt_neox", "llama", "mistral", "olmo", "olmo2", "phi", "qwen2", "qwen3"}
-)
-
-
-def choose_device(name: str | None) -> torch.device:
-    if name is None:
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"Device {name!r} is not available here. Try cpu, cuda or mps.") from None
 
 
 class Network:
@@ -38,65 +30,83 @@ class Network:
     ) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         self.checkpoint, self.head = checkpoint, head
         self.device, self.dtype = choose_device(device), getattr(torch, dtype)
+        self.is_lent = False
+        """Whether others have the module, and so may have changed what it computes."""
+        self._shortcuts = ExitStack()
+        own_classes = _own_classes(checkpoint)
         self.config = self._load(transformers.AutoConfig)
-        self.causal = self._is_causal()
+        self.architecture = Architecture(self.config, checkpoint.name, own_classes)
+        self.causal = self.architecture.causal
         self.tokenizer = self._load(transformers.AutoTokenizer)
         if not self.tokenizer.is_fast or len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
             raise InputError(
                 f"Model {checkpoint.name} has no tokenizer that gives character offsets. "
-                "Its folder needs a tokenizer.json."
+                "Its folder needs a tokenizer.json, or a SentencePiece model."
             )
-        self.start = self._start_token() if self.causal else None
+        self.start = start_tokens(self.tokenizer, checkpoint) if self.causal else []
         self.batcher = Batcher(self.device, self.dtype, self.tokenizer.pad_token_id or 0)
 
     def _load(self, loader: Any, **options: Any) -> Any:
+        checkpoint = self.checkpoint
         try:
-            return loader.from_pretrained(
-                self.checkpoint.folder, trust_remote_code=False, **options
+            loaded = loader.from_pretrained(
+                checkpoint.folder, trust_remote_code=checkpoint.trust_remote_code, **options
             )
         except Exception as error:  # transformers and safetensors raise many unrelated types.
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"Cannot load model {self.checkpoint.name}: {cause}") from None
+            raise InputError(f"Cannot load model {checkpoint.name}: {_cause(error)}") from None
+        checkpoint.check_unchanged()
+        return loaded
 
-    def _is_causal(self) -> bool:
-        kind = self.config.model_type
-        if not self.config.is_encoder_decoder:
-            if kind in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:
-                return bool(getattr(self.config, "is_decoder", False))
-            if kind in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind != "xlnet":
-                return True
-        raise InputError(
-            f"Model {self.checkpoint.name} ({kind}) is neither a masked encoder like BERT nor a "
-            "causal decoder like GPT-2. Choose one of those."
-        )
+    @property
+    def start_text(self) -> str | None:
+        return spelt(self.tokenizer, self.start) if self.start else None
 
-    def _start_token(self) -> int:
-        for token in ("bos_token_id", "cls_token_id", "eos_token_id"):
-            if (found := getattr(self.tokenizer, token)) is not None:
-                return int(found)
-        raise InputError(f"Model {self.checkpoint.name} has no token to start a sentence with.")
+    @property
+    def module(self) -> Any:
+        """The PyTorch module, to hook or edit. From then on it runs plainly, and is not cached."""
+        module = self.own_module
+        self.is_lent = True
+        self._shortcuts.close()
+        return module
 
     @cached_property
-    def module(self) -> Any:
-        if self.checkpoint.untrained_seed is not None:
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(self.checkpoint.untrained_seed)
-                module = transformers.AutoModel.from_config(self.config, dtype=self.dtype)
-        else:
-            module = self._pretrained()
-        module = module.eval().requires_grad_(False).to(self.device)
-        module.config.use_cache = False
-        accelerate(module)
+    def own_module(self) -> Any:
+        """For this package alone, which leaves it as it finds it."""
+        with torch.inference_mode(False):
+            module = (
+                self._pretrained() if self.checkpoint.untrained_seed is None else self._random()
+            )
+            try:
+                module = module.eval().requires_grad_(False).to(self.device)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                raise too_big(f"Model {self.checkpoint.name}", self.device) from None
+        module.config.get_text_config().use_cache = False
+        if self.architecture.kind in HAS_LARGE_OFFSETS:
+            module.set_attn_implementation(CENTRED_ATTENTION)
+        if self.head and not self.architecture.has_known_direction:
+            self._check_direction(module)
+        self._shortcuts.enter_context(accelerated(module))
         return module
+
+    def _random(self) -> Any:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.checkpoint.untrained_seed)
+            trusted = self.checkpoint.trust_remote_code
+            return transformers.AutoModel.from_config(
+                self.config, dtype=self.dtype, trust_remote_code=trusted
+            )
 
     def _pretrained(self) -> Any:
         kind = "ForCausalLM" if self.causal else "ForMaskedLM"
         module, loaded = self._load(
             getattr(transformers, "AutoModel" + (kind if self.head else "")),
             dtype=self.dtype,
-            use_safetensors=True,
+            weights_only=True,
             output_loading_info=True,
         )
         if missing := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
@@ -106,36 +116,87 @@ class Network:
             )
         return module
 
+    def _check_direction(self, module: Any) -> None:
+        """A "causal" model that sees the word it predicts would give scores that mean nothing."""
+        ids = self.encode(["a b c"])[0].ids
+        inputs = self.indices([*ids, *ids[:-1], ids[1]]).view(2, -1)
+        with torch.inference_mode(), full_precision(self.device):
+            logits = module(input_ids=inputs, attention_mask=torch.ones_like(inputs)).logits
+        change = (logits[0] - logits[1]).float().abs().amax(1)
+        rounding = 0.001 if self.dtype == torch.float32 else 0.05
+        looks_ahead = change[:-1].max() > (rounding * change[-1] if self.causal else 0)
+        if looks_ahead == self.causal:
+            declared, does = ("causal", "sees") if self.causal else ("masked", "never sees")
+            raise InputError(
+                f"Model {self.checkpoint.name} is declared {declared}, but {does} the words that "
+                "follow, so it cannot be scored. Check its config.json."
+            )
+
     @cached_property
     def max_tokens(self) -> int:
-        limits = [self.tokenizer.model_max_length]
-        for name in ("max_position_embeddings", "original_max_position_embeddings", "max_seq_len"):
-            limits.append(getattr(self.config, name, None) or limits[0])
+        limits = [self.tokenizer.model_max_length, *self.architecture.position_limits]
         # RoBERTa's positions start after its padding index.
-        embeddings = None if self.causal else getattr(self.module.base_model, "embeddings", None)
+        embeddings = (
+            None if self.causal else getattr(self.own_module.base_model, "embeddings", None)
+        )
         table = getattr(embeddings, "position_embeddings", None)
         if table is not None and getattr(table, "padding_idx", None) is not None:
-            limits.append(table.num_embeddings - table.padding_idx - 1)
+            limits.append(len(table.weight) - table.padding_idx - 1)
         return int(min(limit for limit in limits if limit > 0))
 
-    def shares_prefixes(self, longest: int) -> bool:
-        """Whether sequences up to this length can run as a prefix tree."""
-        window = getattr(self.config, "sliding_window", None) or longest
-        return self.config.model_type in TREE_ARCHITECTURES and longest <= window
+    def layout(self, longest: int) -> Layout:
+        """The quickest exact way to batch sequences up to this length."""
+        if not self.is_lent and self.architecture.shares_prefixes(longest):
+            return Layout.TREE
+        return Layout.PADDED if self.architecture.ignores_padding else Layout.EQUAL_LENGTHS
+
+    def run(
+        self, sequences: Sequences, work: Callable[[Batch], Result], layout: Layout
+    ) -> Iterator[tuple[list[int], Result]]:
+        """Batch by batch: which sequences, and what `work` made of them."""
+        self.own_module  # noqa: B018  No smaller batch would help if loading ran out of memory.
+        for members, result in self.batcher.run(sequences, work, layout):
+            self.checkpoint.check_unchanged()  # The weights may be mapped from their file.
+            yield members, result
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
-        """Tokens of whole texts. A causal model gets exactly one start token, and no end token."""
+        """Tokens of whole texts. A causal model gets its start token, and no end token."""
         backend = self.tokenizer.backend_tokenizer
         backend.no_truncation()
         backend.no_padding()
         backend.encode_special_tokens = True  # "[MASK]" in a user's text is text.
         encodings = backend.encode_batch(list(texts), add_special_tokens=not self.causal)
-        if self.start is None:
-            return [Encoded(e.ids, e.offsets, e.word_ids) for e in encodings]
+        added = len(self.start)
         return [
-            Encoded([self.start, *e.ids], [(0, 0), *e.offsets], [None, *e.word_ids])
+            Encoded(self.start + e.ids, [(0, 0)] * added + e.offsets, [None] * added + e.word_ids)
             for e in encodings
         ]
 
     def indices(self, values: Sequence[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.device)
+
+
+def _own_classes(checkpoint: Checkpoint) -> set[str]:
+    """The Auto classes for which the model's own code will be run."""
+    config = read_json(checkpoint.folder / "config.json")
+    classes = config.get("auto_map", {}) if isinstance(config, dict) else {}
+    if not classes or not checkpoint.trust_remote_code:
+        return set()
+    if any("--" in str(place) for place in classes.values()):
+        raise InputError(
+            f"Model {checkpoint.name} takes its code from another repository, where it can change "
+            "unseen. Put the model and that code in one folder, and name the files in `auto_map`."
+        )
+    return set(classes)
+
+
+def _cause(error: Exception) -> str:
+    said = str(error).strip()
+    if "trust_remote_code" in said:
+        return (
+            "it runs code of its own. If you trust that, add --trust-remote-code (in Python, "
+            "trust_remote_code=True)."
+        )
+    if "weights_only" in said:
+        return "its pickled weights hold more than tensors, and loading them could run code."
+    return said.partition("\n")[0]

@@ -2,18 +2,27 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import is_out_of_memory
+from syntaxlab.lm.devices import too_big
+from syntaxlab.lm.precision import full_precision
 
 # Attention is quadratic in a row's width, so trees are kept narrow and run several at once.
 _TREE_WIDTH = 128
 Sequences = Sequence[Sequence[int]]
 Result = TypeVar("Result")
+
+
+class Layout(Enum):
+    TREE = auto()
+    PADDED = auto()
+    EQUAL_LENGTHS = auto()
 
 
 @dataclass
@@ -36,10 +45,13 @@ def padded(sequences: Sequences, members: list[int], pad: int) -> Batch:
     return Batch(inputs, members, paths)
 
 
-def padded_batches(sequences: Sequences, pad: int, budget: int) -> Iterator[Batch]:
+def padded_batches(sequences: Sequences, pad: int, budget: int, layout: Layout) -> Iterator[Batch]:
     members: list[int] = []
     for index in sorted(range(len(sequences)), key=lambda index: len(sequences[index])):
-        if members and (len(members) + 1) * len(sequences[index]) > budget:
+        length = len(sequences[index])
+        is_longer = bool(members) and length > len(sequences[members[0]])
+        is_full = bool(members) and (len(members) + 1) * length > budget
+        if is_full or (is_longer and layout is Layout.EQUAL_LENGTHS):
             yield padded(sequences, members, pad)
             members = []
         members.append(index)
@@ -125,30 +137,28 @@ class Batcher:
         self,
         sequences: Sequences,
         work: Callable[[Batch], Result],
-        *,
-        share_prefixes: bool = False,
+        layout: Layout,
     ) -> Iterator[tuple[list[int], Result]]:
         waiting = list(range(len(sequences)))
         while waiting:
             chosen = [sequences[index] for index in waiting]
-            if share_prefixes:
+            if layout is Layout.TREE:
                 batches = tree_batches(chosen, self.pad, self.budget, self.dtype)
             else:
-                batches = padded_batches(chosen, self.pad, self.budget)
+                batches = padded_batches(chosen, self.pad, self.budget, layout)
             done: set[int] = set()
             try:
                 for batch in batches:
                     batch.members = [waiting[member] for member in batch.members]
                     batch.inputs = {k: v.to(self.device) for k, v in batch.inputs.items()}
-                    with torch.inference_mode():
+                    with torch.inference_mode(), full_precision(self.device):
                         result = work(batch)
                     done.update(batch.members)
                     yield batch.members, result
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if self.budget == 1:
-                    raise InputError(
-                        f"One sentence does not fit in the memory of {self.device}. "
-                        "Use --dtype bfloat16, a smaller model or --device cpu."
-                    ) from None
+                    raise too_big("One sentence", self.device) from None
                 self.budget //= 2
             waiting = [index for index in waiting if index not in done]

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from syntaxlab.cache import Cache, versions
 from syntaxlab.lm.tokens import TokenScores
 
-_VERSION = 2
+_VERSION = 3
 _SAVE_EVERY_SECONDS = 1.0
+_SAMPLE = ""  # No score has this key.
 
 
 class ScoreCache(Cache):
@@ -16,8 +17,17 @@ class ScoreCache(Cache):
         super().__init__("scores", _VERSION, versions("transformers", "tokenizers"), determinants)
 
     def scores(self, texts: Iterable[str]) -> dict[str, TokenScores]:
-        found = self.get_many(texts)
+        found = self.get_many(text for text in texts if text != _SAMPLE)
         return {text: TokenScores(*json.loads(value)) for text, value in found.items()}
+
+    def sample(self) -> tuple[str, TokenScores] | None:
+        """One text that has a score, if any has."""
+        text = (self.get(_SAMPLE) or b"").decode()
+        return next(iter(self.scores([text]).items()), None) if text else None
+
+    def _save(self, values: dict[str, bytes]) -> None:
+        sample = {} if self.has(_SAMPLE) else {_SAMPLE: max(values, key=len).encode()}
+        self.put(values | sample)
 
     def keeping(
         self, scores: Iterable[tuple[str, TokenScores]]
@@ -29,10 +39,10 @@ class ScoreCache(Cache):
             for text, value in scores:
                 waiting[text] = json.dumps(value).encode()
                 if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
-                    self.put(waiting)
+                    self._save(waiting)
                     waiting.clear()
                     saved_at = time.monotonic()
                 yield text, value
         finally:
             if waiting:
-                self.put(waiting)
+                self._save(waiting)

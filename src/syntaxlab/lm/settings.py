@@ -16,6 +16,9 @@ class ModelSettings(Schema):
         "within-word", description="For a masked model: whether a word's later pieces are masked."
     )
     leading_space: bool = Field(False, description="Put a space before each sentence.")
+    start: str | None = Field(
+        None, description="For a causal model: the token before each sentence, if not its own."
+    )
     endpoint: str | None = Field(None, description="An OpenAI-compatible server, up to /v1.")
     tokenizer: str | None = Field(None, description="A served model's tokenizer, if not its name.")
     concurrency: int = Field(8, ge=1, le=256, description="Requests in flight to the endpoint.")

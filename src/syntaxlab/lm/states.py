@@ -14,7 +14,7 @@ from syntaxlab.errors import InputError
 from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.lm.network import Network
 from syntaxlab.lm.packing import Batch
-from syntaxlab.lm.tokens import word_tokens
+from syntaxlab.lm.tokens import unknown_spans, word_tokens
 from syntaxlab.trees.sentence import Passage
 
 
@@ -22,6 +22,8 @@ class Aligned(NamedTuple):
     ids: list[int]
     words: list[list[int]]
     """The tokens of each word."""
+    unknown: int
+    """How many pieces of the text the tokenizer has no token for."""
 
 
 class _FarEnough(Exception):
@@ -33,7 +35,17 @@ class StateReader:
 
     def __init__(self, checkpoint: Checkpoint, device: str | None = None) -> None:
         self.network = Network(checkpoint, head=False, device=device)
-        self.depth: int = self.network.config.num_hidden_layers
+
+    @cached_property
+    def depth(self) -> int:
+        if declared := getattr(self.network.architecture.config, "num_hidden_layers", None):
+            return int(declared)
+        with torch.inference_mode():
+            output = self.network.own_module(**self._sample_inputs(), output_hidden_states=True)
+        return len(output.hidden_states) - 1
+
+    def _sample_inputs(self) -> dict[str, Tensor]:
+        return {"input_ids": self.network.indices(self.network.encode(["a b"])[0].ids)[None]}
 
     def check_layers(self, layers: Sequence[int]) -> None:
         for layer in layers:
@@ -47,14 +59,16 @@ class StateReader:
     def align(self, passages: Sequence[Passage]) -> tuple[dict[int, Aligned], Counter[str]]:
         """The passages that the model can take, by index, and why the others are left out."""
         usable, left_out = {}, Counter[str]()
+        unknown_id = self.network.tokenizer.unk_token_id
         for index, encoded in enumerate(self.network.encode([p.text for p in passages])):
             words = word_tokens(encoded.offsets, passages[index].spans)
+            unknown = unknown_spans(passages[index].text, encoded, unknown_id)
             if len(encoded.ids) > self.network.max_tokens:
                 left_out["too long for the model"] += 1
             elif not words or not all(words):
                 left_out["a word has no subword"] += 1
             else:
-                usable[index] = Aligned(encoded.ids, words)
+                usable[index] = Aligned(encoded.ids, words, len(unknown))
         return usable, left_out
 
     def read(
@@ -77,14 +91,14 @@ class StateReader:
             ]
 
         sequences = [sentence.ids for sentence in sentences]
-        share = self.network.shares_prefixes(max(map(len, sequences), default=0))
-        return self.network.batcher.run(sequences, pooled, share_prefixes=share)
+        layout = self.network.layout(max(map(len, sequences), default=0))
+        return self.network.run(sequences, pooled, layout)
 
     def _states(
         self, inputs: dict[str, Tensor], layers: Sequence[int], blocks: nn.ModuleList | None
     ) -> list[Tensor]:
         if blocks is None:
-            states = self.network.module(**inputs, output_hidden_states=True).hidden_states
+            states = self.network.own_module(**inputs, output_hidden_states=True).hidden_states
             return [states[layer] for layer in layers]
         found: dict[int, Tensor] = {}
 
@@ -96,15 +110,15 @@ class StateReader:
         with ExitStack() as hooks, suppress(_FarEnough):
             for block in blocks:
                 hooks.enter_context(block.register_forward_pre_hook(keep, with_kwargs=True))
-            found[self.depth] = self.network.module(**inputs).last_hidden_state
+            found[self.depth] = self.network.own_module(**inputs).last_hidden_state
         return [found[layer] for layer in layers]
 
     @cached_property
     def _blocks(self) -> nn.ModuleList | None:
         """The layers, if their inputs prove to be the hidden states, so that we can stop early."""
-        inputs = {"input_ids": self.network.indices(self.network.encode(["a b"])[0].ids)[None]}
+        inputs = self._sample_inputs()
         layers = range(self.depth + 1)
-        for module in self.network.module.modules():
+        for module in self.network.own_module.modules():
             if isinstance(module, nn.ModuleList) and len(module) == self.depth:
                 with torch.inference_mode(), suppress(KeyError):
                     early, full = (self._states(inputs, layers, way) for way in (module, None))

@@ -17,14 +17,19 @@ from syntaxlab.trees.sentence import is_punctuation, split_words
 
 
 def evaluate_probe(
-    probe: Probe, corpus: Corpora, *, model: StrPath | None = None, device: str | None = None
+    probe: Probe,
+    corpus: Corpora,
+    *,
+    model: StrPath | None = None,
+    device: str | None = None,
+    trust_remote_code: bool = False,
 ) -> dict[str, Any]:
     """Scores on any treebank, in any language that the model covers."""
     from syntaxlab.probes.fitting import control_seed, examples
     from syntaxlab.probes.metrics import linear_baseline, score_vectors, uuas_breakdown
 
     sentences = list(read_sentences(resolve(corpus)))
-    reader = reader_for(probe.checkpoint(model), device)
+    reader = reader_for(probe.checkpoint(model, trust_remote_code), device)
     data = examples(reader, sentences, " ".join(as_list(corpus)))
     groups = make_groups(data.sentences, 0, control_seed(probe.training))
     found = {}
@@ -37,6 +42,7 @@ def evaluate_probe(
         **score_vectors(probe.training.kind, groups, vectors, probe.prototypes, probe.labels),
         "sentences": len(data.sentences),
         "left_out": dict(data.left_out),
+        "with_unknown_tokens": sum(sentence.unknown > 0 for sentence in data.aligned),
     }
     if probe.training.kind != "depth":
         result["linear_baseline"] = linear_baseline(groups)
@@ -45,15 +51,22 @@ def evaluate_probe(
 
 
 def parse_with_probe(
-    probe: Probe, sentence: str, *, model: StrPath | None = None, device: str | None = None
+    probe: Probe,
+    sentence: str,
+    *,
+    model: StrPath | None = None,
+    device: str | None = None,
+    trust_remote_code: bool = False,
 ) -> Drawing:
     """A distance probe gives an undirected tree without punctuation, a polar probe a directed
     and labelled one, and a depth probe each word's depth."""
     passage = split_words(composed(sentence).strip())
-    reader = reader_for(probe.checkpoint(model), device)
+    reader = reader_for(probe.checkpoint(model, trust_remote_code), device)
     aligned, left_out = reader.align([passage])
     if left_out:
         raise InputError(f"This sentence cannot be parsed: {next(iter(left_out))}.")
+    if aligned[0].unknown:
+        raise InputError("This sentence cannot be parsed: the model has no token for part of it.")
     [(_, [vectors])] = project(reader, [aligned[0]], [probe])
     words = passage.words
     if probe.training.kind == "depth":

@@ -1,13 +1,16 @@
 """Fitting and scoring probes on a model's stored states."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.lm.precision import full_precision
 from syntaxlab.lm.state_cache import stored_states
 from syntaxlab.lm.states import Aligned, StateReader
 from syntaxlab.probes.gold import Array, Group, make_groups, split_vectors
@@ -35,6 +38,12 @@ def examples(reader: StateReader, sentences: Sequence[Sentence], name: str) -> E
             f"{name} has no usable sentence of two words or more "
             f"(left out: {dict(left_out) or 'none'}). Use a larger treebank."
         )
+    if unknown := sum(sentence.unknown > 0 for sentence in aligned.values()):
+        message = (
+            f"{name}: {unknown:,} of {len(aligned):,} sentences have unknown tokens, which "
+            f"{reader.network.checkpoint.name} cannot read. They are kept, as is usual for a probe."
+        )
+        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
     return Examples([trees[index] for index in aligned], list(aligned.values()), left_out)
 
 
@@ -69,7 +78,7 @@ def fit_probes(
                     labels,
                     layer,
                     training,
-                    checkpoint.describe(),
+                    checkpoint.describe() | {"start": reader.network.start_text},
                     {"name": treebank.name} | treebank.description,
                     [{"layer": layer} | scores],
                     linear_baseline(dev_groups),
@@ -89,9 +98,15 @@ def _fit(
     if kind == "polar":
         labels = np.unique(np.concatenate([g.labels[g.heads >= 0] for g in groups])).tolist()
     shared = (training.rank, training.seed, reader.network.device)
-    if training.recipe:
-        matrix = train_recipe(states, groups, dev, kind, *shared)
-    else:
-        matrix = train_fast(states, groups, kind, labels, *shared)
-    prototypes = relation_prototypes(states @ matrix, groups, labels) if labels else matrix[:0]
+    # The caller may have turned gradients off.
+    with torch.inference_mode(False), torch.enable_grad(), full_precision(reader.network.device):
+        states = torch.from_numpy(
+            states.numpy()
+        )  # A tensor made in that mode cannot be trained on.
+        if training.recipe:
+            matrix = train_recipe(states, groups, dev, kind, *shared)
+        else:
+            matrix = train_fast(states, groups, kind, labels, *shared)
+        vectors = states @ matrix if labels else matrix[:0]
+    prototypes = relation_prototypes(vectors, groups, labels) if labels else vectors
     return matrix.numpy(), prototypes.numpy(), labels

@@ -18,7 +18,7 @@ from syntaxlab.trees.sentence import Passage
 if TYPE_CHECKING:
     from syntaxlab.lm.states import Aligned, StateReader
 
-_VERSION = 2
+_VERSION = 3
 _BLOCK_SENTENCES = 4096
 _BLOCK_DISTANCES = 1 << 24
 
@@ -39,14 +39,17 @@ def project(
     reader: "StateReader", sentences: Sequence["Aligned"], probes: Sequence[Probe]
 ) -> Iterator[tuple[int, list[Array]]]:
     """Each sentence's number, and its word vectors under each probe."""
+    from syntaxlab.lm.precision import full_precision
+
     layers = sorted({probe.layer for probe in probes})
     matrices = [reader.tensor(probe.matrix) for probe in probes]
     for members, states in reader.read(sentences, layers):
         ends = np.cumsum([len(sentences[member].words) for member in members[:-1]], dtype=int)
-        projected = [
-            np.split((states[layers.index(probe.layer)] @ matrix).cpu().numpy(), ends)
-            for probe, matrix in zip(probes, matrices, strict=True)
-        ]
+        with full_precision(reader.network.device):
+            projected = [
+                np.split((states[layers.index(probe.layer)] @ matrix).cpu().numpy(), ends)
+                for probe, matrix in zip(probes, matrices, strict=True)
+            ]
         for index, member in enumerate(members):
             yield member, [vectors[index] for vectors in projected]
 
@@ -92,7 +95,8 @@ def _measure(
 ) -> Predicted:
     distances = np.full((len(probes), len(passages), width, width), np.nan, np.float32)
     subwords = np.zeros(len(passages), int)
-    aligned = reader.align(passages)[0]
+    # Stimuli that differ in a word that the model cannot read would seem not to differ.
+    aligned = {row: s for row, s in reader.align(passages)[0].items() if not s.unknown}
     rows, usable = list(aligned), list(aligned.values())
     for number, vectors in project(reader, usable, probes):
         length = len(vectors[0])

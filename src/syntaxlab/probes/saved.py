@@ -12,7 +12,7 @@ from safetensors.numpy import load, save
 
 from syntaxlab.errors import InputError, check_format
 from syntaxlab.files import StrPath, fingerprint, write_bytes
-from syntaxlab.lm.checkpoint import Checkpoint, locate
+from syntaxlab.lm.checkpoint import DECLARED_START, Checkpoint, locate
 from syntaxlab.probes.gold import Array
 
 FORMAT = 1
@@ -90,9 +90,12 @@ class Probe:
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
             raise InputError(f"{place} is not a syntaxlab probe, or is damaged.") from None
 
-    def checkpoint(self, model: StrPath | None = None) -> Checkpoint:
+    def checkpoint(self, model: StrPath | None, trust_remote_code: bool) -> Checkpoint:
         """The model that the probe was trained on, under its own name or another."""
-        found = locate(model) if model else locate(self.model["name"], self.model["revision"])
+        name, revision = (model, None) if model else (self.model["name"], self.model["revision"])
+        # A probe that names no start token was trained with the declared one.
+        start = self.model.get("start", DECLARED_START)
+        found = locate(name, revision, trust_remote_code=trust_remote_code, start=start)
         if found.weights != self.model["weights"]:
             raise InputError(
                 f"This probe was trained on {self.model['name']}, and {found.name} has "
@@ -118,6 +121,8 @@ def _shipped() -> list[Probe]:
 
 
 def shipped_probe(checkpoint: Checkpoint, training: Training) -> Probe | None:
+    if checkpoint.start is not None:
+        return None
     for probe in _shipped():
         if probe.model["weights"] == checkpoint.weights and probe.training == training:
             return probe

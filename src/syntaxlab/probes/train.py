@@ -11,7 +11,7 @@ from syntaxlab.lm.checkpoint import Checkpoint, locate
 from syntaxlab.probes.saved import SELECTION_SCORE, Kind, Probe, Training
 from syntaxlab.probes.treebank import DEFAULT_TREEBANK, Treebank, find_treebank
 
-_VERSION = 2
+_VERSION = 3
 
 
 def train_probe(
@@ -26,7 +26,9 @@ def train_probe(
     seed: int = 0,
     recipe: bool = False,
     revision: str | None = None,
+    start: str | None = None,
     device: str | None = None,
+    trust_remote_code: bool = False,
 ) -> Probe:
     """Train a probe on each layer (by default, all), and return the best on the dev split.
 
@@ -37,7 +39,8 @@ def train_probe(
     trainings = [
         Training(each, rank, seed, recipe) for each in ((kind, "control") if control else (kind,))
     ]
-    data, checkpoint = find_treebank(treebank, dev), locate(model, revision)
+    data = find_treebank(treebank, dev)
+    checkpoint = locate(model, revision, trust_remote_code=trust_remote_code, start=start)
     jobs = dict.fromkeys(layers or all_layers(checkpoint), trainings)
     probes = trained_probes(checkpoint, data, jobs, device)
     return best_probe(list(map(_with_control, probes[::2], probes[1::2])) if control else probes)

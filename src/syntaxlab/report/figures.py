@@ -70,7 +70,7 @@ def _figure(block: dict[str, Any]) -> Figure:
                 continue
             style |= {"marker": _MARKERS[index % len(_MARKERS)], "markersize": 3.5}
             if plot == "lines":
-                _line(axes, part, style)
+                _line(axes, part, roles.get("orders", {}).get(panel), style)
             else:
                 shift = (index - (len(series) - 1) / 2) * 0.6 / len(series)
                 _intervals(axes, part, list(table["y"].unique()), shift, style)
@@ -117,7 +117,10 @@ def _intervals(axes: Axes, part: pd.DataFrame, labels: list[str], shift: float, 
     axes.grid(axis="y", color="#eee")
 
 
-def _line(axes: Axes, part: pd.DataFrame, style: Any) -> None:
+def _line(axes: Axes, part: pd.DataFrame, order: list[str] | None, style: Any) -> None:
+    """`order` is that of the categories along x. A line breaks at one that it lacks."""
+    if order:
+        part = part.set_index("x").reindex(order).reset_index()
     axes.errorbar(part["x"].tolist(), part["y"].astype(float), _errors(part, "y"), lw=1.1, **style)
     if pd.api.types.is_integer_dtype(part["x"]):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

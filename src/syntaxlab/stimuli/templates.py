@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.schema import Schema
+from syntaxlab.stimuli.judgements import split_judgement, with_judgements
 from syntaxlab.trees.sentence import Passage, Span, split_words
 
 MAX_SENTENCES = 500_000
@@ -177,6 +178,7 @@ def expand(template: Template) -> Stimuli:
     filled = [
         _fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)
     ]
+    marks = [split_judgement(frame)[0] for frame in table[FRAME]]
     if template.capitalize:
         has_dotless_i = bool(re.search("[ıİğ]", template.model_dump_json()))
         filled = [_capitalised(sentence, has_dotless_i) for sentence in filled]
@@ -186,6 +188,7 @@ def expand(template: Template) -> Stimuli:
         name: [c for c in fillers if c in table and c != name and not _is_key(template, name, c)]
         for name, fillers in tables.items()
     }
+    table = with_judgements(table, marks)
     return Stimuli(table.drop(columns=[FRAME] * (len(frames) == 1)), filled, attributes)
 
 
@@ -196,6 +199,7 @@ def _is_key(template: Template, slot: str, column: str) -> bool:
 @cache
 def _pieces(frame: str) -> list[tuple[str, bool, str]]:
     """Each slot and fixed word: its name, whether it is a slot, and the white space before it."""
+    frame = split_judgement(frame)[1]
     masked = _SLOT.sub(lambda slot: " " * len(slot[0]), frame)
     spans = [(*span, False) for span in split_words(masked).spans]
     spans += [(*slot.span(), True) for slot in _SLOT.finditer(frame)]

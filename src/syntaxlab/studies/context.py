@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from syntaxlab.corpus.workers import Workers
+from syntaxlab.lm.model import Model
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.runs.record import Findings
 from syntaxlab.studies.file import StudyFile
@@ -16,6 +17,7 @@ class Context:
     device: str | None = None
     workers: Workers = field(default_factory=Workers)
     allow_command: bool = False
+    trust_remote_code: bool = False
 
     @property
     def study(self) -> Study:
@@ -31,6 +33,9 @@ class Context:
             return {"name": self.file.find(model.name), "label": model.title}
 
         return [model.model_copy(update=placed(model)) for model in self.study.models]
+
+    def load(self, model: ModelSettings) -> Model:
+        return Model(model, self.device, trust_remote_code=self.trust_remote_code)
 
 
 class Analysis(Protocol):

@@ -1,6 +1,7 @@
 """Scoring a set of minimal pairs, or a suite with regions and predictions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,23 @@ from syntaxlab.corpus.sources import Corpora, as_list
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.lm.model import Model
+from syntaxlab.lm.tables import (
+    SAME_TOKENS,
+    UNKNOWN_TOKENS,
+    Total,
+    span_table,
+    total_table,
+    unseen_difference,
+)
 from syntaxlab.runs.record import Findings
 from syntaxlab.stats.proportions import exact_interval
-from syntaxlab.stats.units import mean_estimate
+from syntaxlab.stimuli.layouts import Layout
 from syntaxlab.stimuli.predictions import TIE
-from syntaxlab.stimuli.suites import BAD, GOOD, ITEM, Suite, is_condition, read_suite
+from syntaxlab.stimuli.reading import read_suite
+from syntaxlab.stimuli.suites import BAD, CELL, GOOD, ITEM, Suite, is_condition
+from syntaxlab.studies.region_plot import plot_regions
 
-_SHOWN_PANELS = 12
+_OUR_COLUMNS = ("logprob", "tokens", "unknown", "outcome", "difference", "model")
 _OUTCOMES = ("correct", "wrong", "tie")
 """Any other outcome says why an item is left out."""
 
@@ -32,6 +43,8 @@ class PairScores:
     regions: pd.DataFrame
     """A row for each region, where the set has any."""
     noise: float
+    unseen: dict[tuple[str, str], str]
+    """By paradigm and item: why the model cannot see how some of its sentences differ."""
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -44,7 +57,8 @@ class PairScores:
             {"crossing_regions": int(self.regions["crossing"].sum())} if len(self.regions) else {}
         )
         left_out = Counter(outcome for outcome in self.items["outcome"] if outcome not in _OUTCOMES)
-        return _accuracy(self.items["outcome"]) | {"left_out": dict(left_out)} | noise | crossing
+        counts = {"left_out": dict(left_out), "unknown": int(self.sentences["unknown"].sum())}
+        return _accuracy(self.items["outcome"]) | counts | noise | crossing
 
     @property
     def paradigms(self) -> pd.DataFrame:
@@ -72,6 +86,8 @@ class PairScores:
         )
         summary = self.summary
         notes = [f"Left out, {reason}: {n}" for reason, n in summary["left_out"].items()]
+        if summary["unknown"]:
+            notes.append(f"Unknown tokens: {summary['unknown']}")
         if self.noise:
             notes.append(
                 f"Closer than twice the noise of {self.noise:.2g} nats: {summary['within_noise']}"
@@ -98,6 +114,7 @@ def _accuracy(outcomes: pd.Series) -> dict[str, Any]:
 
 def check_comparison(suite: Suite, good: str, bad: str) -> None:
     """Every paradigm must have predictions, or else both conditions."""
+    suite.require_items()
     for paradigm, conditions in suite.table.groupby("paradigm")["condition"].unique().items():
         for name in (good, bad) if paradigm not in suite.predictions else ():
             if not is_condition(pd.Series(conditions), name).any():
@@ -108,10 +125,21 @@ def check_comparison(suite: Suite, good: str, bad: str) -> None:
 
 
 def score_pairs(
-    sets: Corpora, model: Model, *, good: str = GOOD, bad: str = BAD, mean: bool = False
+    sets: Corpora,
+    model: Model,
+    *,
+    good: str = GOOD,
+    bad: str = BAD,
+    mean: bool = False,
+    regions: Sequence[str] = (),
+    separator: str | None = None,
 ) -> PairScores:
-    """Score files or folders of BLiMP, RuBLiMP, CLAMS or SyntaxGym, or a sheet of your own."""
-    suite = read_suite([Path(name) for name in as_list(sets)])
+    """Score files or folders of BLiMP, RuBLiMP, CLAMS or SyntaxGym, or a sheet of your own.
+
+    `regions` names a sheet's columns of regions, and `separator` is what goes between regions.
+    """
+    layout = Layout(regions=regions, separator=separator)
+    suite = read_suite([Path(name) for name in as_list(sets)], layout)
     check_comparison(suite, good, bad)
     return score_suite(suite, model, good, bad, mean)
 
@@ -120,74 +148,86 @@ def score_suite(
     suite: Suite, model: Model, good: str, bad: str, mean: bool, region: str | None = None
 ) -> PairScores:
     table = suite.table.reset_index(drop=True)
-    table = table.rename(
-        columns={
-            name: f"given_{name}"
-            for name in ("logprob", "tokens", "outcome", "difference", "model")
-        }
-    )
-    keys = [*ITEM, "condition"]
-    regions = _region_scores(suite, model)
-    if region or len(suite.regions) == len(table):
-        chosen = regions[regions["region"] == region] if region else regions
-        sums = chosen.groupby(keys, as_index=False)[["logprob", "tokens"]].sum(min_count=1)
-        scores = table[keys].merge(sums, how="left", on=keys, validate="1:1")
-    else:
-        scores = model.score(table["sentence"].fillna(""))
-    sentences = table.assign(
-        logprob=scores["logprob"] / (scores["tokens"] if mean else 1), tokens=scores["tokens"]
-    )
+    table = table.rename(columns={name: f"given_{name}" for name in _OUR_COLUMNS})
+    totals, regions = _measure(suite, model)
+    scores = total_table(table["sentence"], totals)
+    if region:
+        chosen = regions[regions["region"] == region]
+        sums = chosen.groupby(CELL, as_index=False)[list(scores)].sum(min_count=1)
+        scores = table[CELL].merge(sums, how="left", on=CELL, validate="1:1")[list(scores)]
+    if mean:
+        scores["logprob"] /= scores["tokens"]
+    sentences = table.join(scores)
+    unseen = _unseen(sentences, totals)
     predicted = sentences["paradigm"].isin(list(suite.predictions))
-    parts = [_compare(sentences[~predicted], good, bad)] if not predicted.all() else []
-    parts += [_evaluate(suite, regions, mean)] if predicted.any() else []
+    parts = [_compare(sentences[~predicted], good, bad, totals)] if not predicted.all() else []
+    parts += [_evaluate(suite, regions, unseen, mean)] if predicted.any() else []
     items = pd.concat(parts, ignore_index=True)
     if noise := model.noise(table["sentence"], mean):
-        items["within_noise"] = (items["difference"].abs() < 2 * noise) & items["outcome"].isin(
-            _OUTCOMES
-        )
-    return PairScores(items, sentences, regions, noise)
+        is_close = items["difference"].abs() < 2 * noise
+        items["within_noise"] = is_close & items["outcome"].isin(_OUTCOMES)
+    return PairScores(items, sentences, regions, noise, unseen)
 
 
-def _region_scores(suite: Suite, model: Model) -> pd.DataFrame:
-    scores = model.region_surprisal(passage for _, passage in suite.regions.values())
+def _measure(suite: Suite, model: Model) -> tuple[dict[str, Total], pd.DataFrame]:
+    """Each text's score, and a row for each region."""
+    passages = [passage for _, passage in suite.regions.values()]
+    with_regions = {passage.text for passage in passages}
+    totals, by_token = {}, {}
+    for text, found in model.token_scores(suite.table["sentence"]):
+        totals[text] = Total.of(text, found)
+        if text in with_regions:
+            by_token[text] = found
+    scores = span_table(passages, by_token, "text")
     names = [(*key, name) for key, (regions, _) in suite.regions.items() for name in regions]
-    table = pd.DataFrame(names, columns=[*ITEM, "condition", "region"])
-    return table.assign(
-        text=scores["region"], **scores[["logprob", "surprisal", "tokens", "crossing"]]
-    )
+    measured = scores[["text", "logprob", "surprisal", "tokens", "crossing", "unknown"]]
+    return totals, pd.DataFrame(names, columns=[*CELL, "region"]).join(measured)
 
 
-def _compare(sentences: pd.DataFrame, good: str, bad: str) -> pd.DataFrame:
-    measured = ["sentence", "logprob", "tokens"]
+def _unseen(sentences: pd.DataFrame, totals: Mapping[str, Total]) -> dict[tuple[str, str], str]:
+    texts = defaultdict(list)
+    for paradigm, item, text in sentences[[*ITEM, "sentence"]].to_numpy().tolist():
+        texts[paradigm, item].append(text)
+    reasons = {item: unseen_difference(texts[item], totals) for item in texts}
+    return {item: reason for item, reason in reasons.items() if reason}
+
+
+def _compare(
+    sentences: pd.DataFrame, good: str, bad: str, totals: Mapping[str, Total]
+) -> pd.DataFrame:
+    measured = ["sentence", "logprob", "tokens", "unknown"]
     sides = {
         name: sentences[is_condition(sentences["condition"], c)].set_index(ITEM)
         for name, c in ((GOOD, good), (BAD, bad))
     }
     first = sentences.drop_duplicates(ITEM).set_index(ITEM).drop(columns=["condition", *measured])
-    items = first.drop(columns=[GOOD, BAD], errors="ignore")
-    for column in list(items):  # A column that differs between the members is kept for both.
+    items = first.rename(columns={name: f"given_{name}" for name in sides})
+    for column, name in zip(first, list(items), strict=True):
         a, b = (side[column].reindex(items.index) for side in sides.values())
-        if (a.notna() & b.notna() & (a != b)).any():
-            items = items.drop(columns=column).assign(
-                **{f"{column}_{GOOD}": a, f"{column}_{BAD}": b}
-            )
+        if (a.notna() & b.notna() & (a != b)).any():  # It is kept for both members.
+            items = items.drop(columns=name).assign(**{f"{name}_{GOOD}": a, f"{name}_{BAD}": b})
     for column in measured:
         for name, side in sides.items():
             items[name if column == "sentence" else f"{column}_{name}"] = side[column]
     difference = items["difference"] = items[f"logprob_{GOOD}"] - items[f"logprob_{BAD}"]
+    pairs = items[[GOOD, BAD]].fillna("")
+    unseen = np.array([unseen_difference(pair, totals) for pair in pairs.to_numpy().tolist()])
     outcomes = {
-        "lacks a condition": (items[GOOD].fillna("") == "") | (items[BAD].fillna("") == ""),
+        "lacks a condition": (pairs == "").any(axis=1),
         "identical members": items[GOOD] == items[BAD],
         "no score": difference.isna(),
+        UNKNOWN_TOKENS: unseen == UNKNOWN_TOKENS,
+        SAME_TOKENS: unseen == SAME_TOKENS,
         "correct": difference > TIE,
         "wrong": difference < -TIE,
     }
-    return items.assign(
-        outcome=np.select(list(outcomes.values()), list(outcomes), "tie")
-    ).reset_index()
+    items["outcome"] = np.select(list(outcomes.values()), list(outcomes), "tie")
+    return items.reset_index()
 
 
-def _evaluate(suite: Suite, regions: pd.DataFrame, mean: bool) -> pd.DataFrame:
+def _evaluate(
+    suite: Suite, regions: pd.DataFrame, unseen: Mapping[tuple[str, str], str], mean: bool
+) -> pd.DataFrame:
     """An item is correct if all its suite's predictions hold."""
     if mean:
         raise InputError(
@@ -203,6 +243,8 @@ def _evaluate(suite: Suite, regions: pd.DataFrame, mean: bool) -> pd.DataFrame:
             rows.append(row | {"outcome": "lacks a condition"})
         elif part["surprisal"].isna().any():
             rows.append(row | {"outcome": "no score"})
+        elif (paradigm, item) in unseen:
+            rows.append(row | {"outcome": unseen[paradigm, item]})
         else:
             outcomes = [prediction.outcome(surprisals) for prediction in predictions]
             row |= {f"prediction_{n}": outcome for n, outcome in enumerate(outcomes, 1)}
@@ -211,30 +253,3 @@ def _evaluate(suite: Suite, regions: pd.DataFrame, mean: bool) -> pd.DataFrame:
                 row | {"difference": min(p.closest(surprisals) for p in predictions) * np.log(2)}
             )
     return pd.DataFrame(rows)
-
-
-def plot_regions(findings: Findings, regions: pd.DataFrame) -> None:
-    titles = regions["paradigm"] + (", " + regions["model"] if "model" in regions else "")
-    keys = ["panel", "condition", "region"]
-    by_item = regions.assign(panel=titles).dropna().groupby([*keys, "item"], sort=False)
-    groups = by_item[["surprisal"]].sum().groupby(keys, sort=False)
-    means = pd.DataFrame(
-        {"panel": panel, "condition": condition, "region": region}
-        | mean_estimate(values.to_numpy()).row()
-        for (panel, condition, region), values in groups["surprisal"]
-    )
-    panels = titles.unique()
-    more = f" The first {_SHOWN_PANELS} panels of {len(panels)} are shown." * (
-        len(panels) > _SHOWN_PANELS
-    )
-    findings.figure(
-        "regions",
-        "lines",
-        means[means["panel"].isin(panels[:_SHOWN_PANELS])],
-        f"Mean surprisal by region and condition, with 95% t intervals.{more}",
-        x="region",
-        y="estimate",
-        series="condition",
-        panel="panel",
-        label="surprisal (bits)",
-    )

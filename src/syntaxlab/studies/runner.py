@@ -12,7 +12,6 @@ from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
 from syntaxlab.lm.checkpoint import locate
-from syntaxlab.lm.model import Model
 from syntaxlab.progress import say
 from syntaxlab.report.page import write_report
 from syntaxlab.runs.folder import run_folder
@@ -82,17 +81,22 @@ def run_study(
     workers: int | None = None,
     scheduler: str | None = None,
     allow_command: bool = False,
+    trust_remote_code: bool = False,
     overwrite: bool = False,
 ) -> Run:
     """Run a built-in study or a file. `settings` override its keys, as in {"distances.filter":
     False}."""
     context = Context(
-        read_study(study, settings), device, Workers(workers, scheduler), allow_command
+        read_study(study, settings),
+        device,
+        Workers(workers, scheduler),
+        allow_command,
+        trust_remote_code,
     )
     with run_folder(out, context.file.name, overwrite, context.file.inputs()) as (folder, scratch):
         analyses, findings = _analyses(context), Findings()
         for model in context.models:
-            Model(model)  # An unknown model fails here, before any long work.
+            context.load(model)  # An unknown model fails here, before any long work.
         for analysis in analyses:
             analysis.run(findings)
         for corpus in findings.provenance.get("corpora", {}).values():

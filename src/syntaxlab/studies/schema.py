@@ -181,6 +181,8 @@ class Preferences(Schema):
     region: str | None = Field(
         None, description="Compare this region or slot, not whole sentences."
     )
+    regions: list[str] = Field([], description="A sheet's columns that are regions, in order.")
+    separator: str | None = Field(None, description="Between regions. By default, as in writing.")
     measure: Literal["sum", "mean"] = Field("sum", description="Over tokens.")
     unit: str | None = Field(None, description="A column whose values are each left out in turn.")
     max_items: int = Field(40, ge=1, description="Reordered items for each language.")
@@ -189,6 +191,8 @@ class Preferences(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if (self.regions or self.separator is not None) and not self.stimuli:
+            raise ValueError("`regions` and `separator` are for `stimuli`.")
         if "condition" in self.factors and len(self.factors) > 1:
             raise ValueError(
                 "`condition` stands for all factors together. Give that factor another name."

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from syntaxlab.errors import InputError
+from syntaxlab.lm.tables import total_table, unseen_difference
 from syntaxlab.report.numbers import interval, listing, number, p_equals
 from syntaxlab.runs.record import Findings
 from syntaxlab.stats.units import mean_estimate
@@ -108,14 +109,17 @@ class OrderPreferences:
         structure, scores, noises = self.structure, [], {}
         mean = self.settings.measure == "mean"
         for title, model in paired.each_model(self.context, findings):
-            scored = model.score(pairs["text"], mean=mean)
-            scored = pairs.assign(model=title, logprob=scored["logprob"], tokens=scored["tokens"])
-            whole = scored.groupby(["language", "item"])["logprob"].transform("count") == 4
-            lost = scored[~whole & (scored["order"] == structure.gap)]
-            dropped += [
-                (r.language, f"too long for {title}", r.attested, 1) for r in lost.itertuples()
-            ]
-            scores.append(scored[whole])
+            totals = model.totals(pairs["text"])
+            scored = pairs.assign(model=title).join(total_table(pairs["text"], totals))
+            if mean:
+                scored["logprob"] /= scored["tokens"]
+            lost = []
+            for (language, _), item in scored.groupby(["language", "item"]):
+                unseen = unseen_difference(item["text"], totals)
+                if reason := "too long" if item["logprob"].isna().any() else unseen:
+                    dropped.append((language, f"{reason} for {title}", item["attested"].iloc[0], 1))
+                    lost += list(item.index)
+            scores.append(scored.drop(lost))
             noises[title] = model.noise(pairs["text"], mean) if len(pairs) else 0.0
         long = pd.concat(scores, ignore_index=True)
         items = long[long["order"] == structure.gap][_ITEM].reset_index(drop=True)

@@ -16,7 +16,7 @@ from syntaxlab.studies.context import Context
 def each_model(context: Context, findings: Findings) -> Iterator[tuple[str, Model]]:
     """One at a time, each freed before the next."""
     for settings in context.models:
-        model = Model(settings, context.device)
+        model = context.load(settings)
         yield settings.title, model
         findings.made_with("models", settings.title, model.describe() | {"method": model.method})
         model.unload()

@@ -8,7 +8,10 @@ from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import checksum
 from syntaxlab.report.numbers import listing
 from syntaxlab.runs.record import Findings
-from syntaxlab.stimuli.suites import ITEM, Suite, read_suite, template_suite
+from syntaxlab.stimuli.layouts import Layout
+from syntaxlab.stimuli.reading import read_suite
+from syntaxlab.stimuli.suites import ITEM, Suite
+from syntaxlab.stimuli.template_items import template_suite
 from syntaxlab.stimuli.templates import expand
 from syntaxlab.studies.analyses import paired
 from syntaxlab.studies.analyses.factorial import Factorial
@@ -20,7 +23,8 @@ from syntaxlab.studies.fits import (
     readable_terms,
     with_models,
 )
-from syntaxlab.studies.pair_sets import PairScores, check_comparison, plot_regions, score_suite
+from syntaxlab.studies.pair_sets import PairScores, check_comparison, score_suite
+from syntaxlab.studies.region_plot import plot_regions
 from syntaxlab.studies.schema import Preferences
 
 
@@ -28,6 +32,7 @@ class SetPreferences:
     def __init__(self, context: Context, settings: Preferences) -> None:
         self.context, self.settings = context, settings
         self.suite = self._read()
+        self.suite.require_items()
         table = self.suite.table
         for name in [*settings.factors, *filter(None, [settings.unit])]:
             if name not in table:
@@ -54,8 +59,9 @@ class SetPreferences:
     def _read(self) -> Suite:
         template, factors = self.context.study.template, list(self.settings.factors)
         if self.settings.stimuli or not template:
+            paths = [Path(self.context.file.find(name)) for name in self.settings.stimuli]
             return read_suite(
-                [Path(self.context.file.find(name)) for name in self.settings.stimuli], factors
+                paths, Layout(factors, self.settings.regions, self.settings.separator)
             )
         return template_suite(template, expand(template), factors or ["condition"])
 
@@ -87,10 +93,13 @@ class SetPreferences:
             f"Log-probabilities are in nats, {'averaged' if mean else 'summed'} over the tokens of"
             f" {scope}."
         )
+        for title, found in scores.items():
+            if unknown := found.summary["unknown"]:
+                findings.text(f"{title} met {unknown:,} unknown tokens in them; see scores.csv.")
         if self.compares:
             self._accuracy(findings, scores)
         if settings.factors:
-            factorial = Factorial(sentences, settings.factors)
+            factorial = Factorial(_seen(findings, sentences, scores), settings.factors)
             factorial.report(findings, self.context.study.alpha)
             if not self.compares:
                 paired.plot_against_attributes(
@@ -200,6 +209,22 @@ class SetPreferences:
                 f"{crossing:,} regions share a token with another; it counts for the first."
             )
         plot_regions(findings, regions)
+
+
+def _seen(
+    findings: Findings, sentences: pd.DataFrame, scores: dict[str, PairScores]
+) -> pd.DataFrame:
+    """Without the items whose conditions a model cannot tell apart."""
+    keys = ["model", *ITEM]
+    rows = [(title, *item, why) for title in scores for item, why in scores[title].unseen.items()]
+    unseen = pd.DataFrame(rows, columns=[*keys, "reason"])
+    findings.table(
+        "items_unseen",
+        unseen.value_counts(["model", "paradigm", "reason"]).reset_index(),
+        "Items left out of the factorial test, since the model cannot see how they differ.",
+    )
+    is_unseen = sentences.set_index(keys).index.isin(unseen.set_index(keys).index)
+    return sentences[~is_unseen]
 
 
 def _stacked(scores: dict[str, PairScores], part: str) -> pd.DataFrame:

@@ -100,7 +100,12 @@ class DistancesAnalysis:
 
     def _measure(self, model: ModelSettings, findings: Findings) -> pd.DataFrame:
         design, device, title = self.design, self.context.device, model.title
-        checkpoint = locate(model.name, model.revision)
+        checkpoint = locate(
+            model.name,
+            model.revision,
+            trust_remote_code=self.context.trust_remote_code,
+            start=model.start,
+        )
         probe = self.probes[title] = self.choice.main(checkpoint)
         findings.made_with("models", title, checkpoint.describe())
         findings.made_with(

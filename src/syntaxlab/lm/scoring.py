@@ -1,0 +1,222 @@
+"""Texts into token scores: from the cache where it can be trusted, and else from the model."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.lm.checkpoint import Checkpoint, locate
+from syntaxlab.lm.score_cache import ScoreCache
+from syntaxlab.lm.settings import ModelSettings
+from syntaxlab.lm.tokens import Encoded, Predictions, TokenScores, mask_groups, unknown_spans
+from syntaxlab.progress import progress
+
+if TYPE_CHECKING:
+    from syntaxlab.lm.network import Network
+
+_TEXTS_AT_ONCE = 2048
+# A server's own rounding moves a token by less than this on average, and other weights by more.
+_SERVED_DRIFT = 0.02
+
+
+class Scorer(Protocol):
+    def score(
+        self, encoded: Sequence[Encoded], boundaries: bool
+    ) -> Iterator[tuple[int, Predictions]]: ...
+
+
+class Scoring:
+    """The weights are loaded when a text first has no cached score."""
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        device: str | None = None,
+        cache: bool = True,
+        trust_remote_code: bool = False,
+    ) -> None:
+        self.settings, self._device = settings, device
+        self.uses_cache, self.trust_remote_code = cache, trust_remote_code
+        self._endpoint = None
+        if settings.tokenizer and not settings.endpoint:
+            raise InputError("Only a served model takes a separate tokenizer.")
+        if settings.endpoint:
+            from syntaxlab.lm.served import check_endpoint
+
+            self._endpoint = check_endpoint(settings.endpoint)
+            if settings.revision or settings.dtype != "float32":
+                raise InputError("A served model's revision and dtype are the server's to set.")
+        self._checkpoint = self._locate()
+        self._has_scored = False
+        self._is_server_checked = False
+
+    def _locate(self) -> Checkpoint:
+        settings = self.settings
+        options: dict[str, Any] = {
+            "trust_remote_code": self.trust_remote_code,
+            "start": settings.start,
+        }
+        if not self._endpoint:
+            return locate(settings.name, settings.revision, **options)
+        try:
+            return locate(settings.tokenizer or settings.name, weights=False, **options)
+        except InputError as error:
+            raise InputError(f"{error} A served model needs its tokenizer named.") from None
+
+    def __repr__(self) -> str:
+        return f"<Model {self.settings.title}>"
+
+    def describe(self) -> dict[str, Any]:
+        """All that determines a score, besides the text."""
+        served = {"name": self.settings.name, "endpoint": self._endpoint} if self._endpoint else {}
+        chosen = self.settings.model_dump(include={"dtype", "pll", "leading_space", "start"})
+        code = {"remote_code": True} if self.trust_remote_code else {}
+        files = self._checkpoint.describe() | {"tokenizer": self._checkpoint.settings}
+        return files | chosen | served | code
+
+    @cached_property
+    def network(self) -> "Network":
+        from syntaxlab.lm.network import Network
+
+        self._settle()
+        network = Network(
+            self._checkpoint, head=True, device=self._device, dtype=self.settings.dtype
+        )
+        if self.settings.start is not None and not network.causal:
+            raise InputError(f"{self.settings.name} is masked, and takes no start token.")
+        return network
+
+    def unload(self) -> None:
+        """Free the weights. They are loaded again if needed."""
+        for name in ("network", "_scorer"):
+            vars(self).pop(name, None)
+
+    def _settle(self) -> None:
+        """Until its first score, a model is whatever its folder holds."""
+        if not self._has_scored and not self._may_be_altered and self._checkpoint.has_changed:
+            self.unload()
+            self._checkpoint = self._locate()
+
+    @property
+    def _may_be_altered(self) -> bool:
+        """By a hook or an edit of the user's, which no key of the cache would show."""
+        if "network" in vars(self) and self.network.is_lent:
+            return True
+        modules = sys.modules.get("torch.nn.modules.module")
+        return bool(modules and modules._has_any_global_hook())
+
+    @property
+    def method(self) -> str:
+        if not self.network.causal:
+            return f"pseudo-log-likelihood ({self.settings.pll})"
+        return f"log-probability after {self.network.start_text}"
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        from syntaxlab.lm.causal import CausalScorer
+        from syntaxlab.lm.masked import MaskedScorer
+        from syntaxlab.lm.served import ServedScorer
+
+        settings = self.settings
+        if self._endpoint:
+            if not self.network.causal:
+                raise InputError(f"{settings.name} is masked, and only causal models are served.")
+            return ServedScorer(self._endpoint, settings, self.network.tokenizer)
+        if self.network.causal:
+            return CausalScorer(self.network)
+        return MaskedScorer(self.network, settings.pll == "within-word")
+
+    def token_scores(
+        self, texts: Iterable[str], boundaries: bool = False
+    ) -> Iterator[tuple[str, TokenScores]]:
+        """Of each distinct text that fits the model, in no fixed order."""
+        self._settle()
+        self._has_scored = True
+        distinct = sorted(set(texts))  # Sorted, so that shared prefixes meet.
+        scored, with_unknown = 0, []
+        with progress(f"Scoring with {self.settings.title}", len(distinct), "sentences") as bar:
+            for start in range(0, len(distinct), _TEXTS_AT_ONCE):
+                for text, scores in self._chunk(
+                    distinct[start : start + _TEXTS_AT_ONCE], boundaries
+                ):
+                    scored += 1
+                    if scores.unknown:
+                        with_unknown.append(text[slice(*scores.unknown[0])])
+                    bar.update()
+                    yield text, scores
+        title = self.settings.title
+        if unscored := len(distinct) - scored:
+            _warn(f"{unscored} texts are empty or too long for {title}, and have no score.")
+        if with_unknown:
+            _warn(
+                f"{len(with_unknown)} texts have unknown tokens: {title} cannot read "
+                f"{with_unknown[0]!r}, for one. The column `unknown` counts them."
+            )
+
+    def _chunk(self, texts: list[str], boundaries: bool) -> Iterator[tuple[str, TokenScores]]:
+        if not self.uses_cache or self._may_be_altered:
+            yield from self._compute(texts, boundaries)
+            return
+        # A local model is the same under any name.
+        name = self.settings.name if self._endpoint else None
+        cache = ScoreCache(self.describe() | {"name": name, "revision": None}, boundaries)
+        if self._endpoint and not self._is_server_checked:
+            self._check_server(cache)
+        known = cache.scores(texts)
+        yield from known.items()
+        yield from cache.keeping(self._compute([t for t in texts if t not in known], boundaries))
+
+    def _check_server(self, cache: ScoreCache) -> None:
+        """A server can have other weights under the same name, so one kept text is asked again."""
+        from syntaxlab.lm.served import NoAnswer
+
+        self._is_server_checked = True
+        if not (sample := cache.sample()):
+            return
+        text, kept = sample
+        try:
+            [(_, fresh)] = self._compute([text], False)
+        except NoAnswer:
+            _warn(f"{self._endpoint} does not answer, so its earlier scores are used unchecked.")
+            return
+        drift = sum(abs(a - b) for a, b in zip(kept.logprobs, fresh.logprobs, strict=True))
+        if drift > _SERVED_DRIFT * len(kept.logprobs):
+            cache.forget()
+
+    def _compute(self, texts: list[str], boundaries: bool) -> Iterator[tuple[str, TokenScores]]:
+        if not texts:
+            return
+        fitting = self._encode(texts)
+        unknown_id = self.network.tokenizer.unk_token_id
+        for index, predicted in self._scorer.score([tokens for _, tokens in fitting], boundaries):
+            text, tokens = fitting[index]
+            own = tokens.own
+            ids, offsets = [tokens.ids[at] for at in own], [tokens.offsets[at] for at in own]
+            yield (
+                text,
+                TokenScores(ids, offsets, unknown_spans(text, tokens, unknown_id), *predicted),
+            )
+
+    def _encode(self, texts: list[str]) -> list[tuple[str, Encoded]]:
+        """The texts that the model can take, and their tokens."""
+        network, shift = self.network, int(self.settings.leading_space)
+        bare_spaces = {network.tokenizer.backend_tokenizer.token_to_id(mark) for mark in "▁Ġ"}
+        fitting = []
+        for text, tokens in zip(
+            texts, network.encode([" " * shift + t for t in texts]), strict=True
+        ):
+            if len(tokens.ids) > network.max_tokens or not text.strip() or not tokens.own:
+                continue
+            if shift:
+                offsets = [(max(a - shift, 0), max(b - shift, 0)) for a, b in tokens.offsets]
+                tokens = tokens._replace(offsets=offsets)
+            if not network.causal:
+                tokens = tokens._replace(words=mask_groups(text, tokens, bare_spaces))
+            fitting.append((text, tokens))
+        return fitting
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, SyntaxlabWarning, stacklevel=4)
