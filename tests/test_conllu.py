@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 import syntaxlab
 from syntaxlab import InputError
 from syntaxlab.trees.conllu import MAX_WORDS, parse_block, read_blocks
+from syntaxlab.trees.rows import FIELDS
 from syntaxlab.trees.writing import format_rows
 
-ODD_WORDS = ["#", '"', "_", "NA", "null", "100 000", "café", "'", "\\", "a\u2028b"]
+ODD_WORDS = ["#", '"', "_", "NA", "null", "100 000", "café", "'", "\\", "a\u2028b", " "]
 CAFE = (
     "# sent_id = 1\n"
     + conllu("Le/DET/2/det café/NOUN/0/root")
@@ -28,6 +29,9 @@ def naive_tree(text):
         rows = [line.split("\t") for line in block.strip("\n").split("\n")]
         if any(len(row) != 10 or row[0] != str(n) or "" in row for n, row in enumerate(rows, 1)):
             return None
+        if all(row[6] == "_" for row in rows):
+            found.append([(row[1], 0) for row in rows])
+            continue
         if any(row[6] not in map(str, range(len(rows) + 1)) for row in rows):
             return None
         above = {n: int(row[6]) for n, row in enumerate(rows, 1)} | {0: 0}
@@ -178,3 +182,54 @@ def test_text_is_as_written(english, shared):
         fused = {n for token in tree.multiword for n in range(token.first, token.last + 1)}
         for number, written in enumerate(tree.passage.words, 1):
             assert number in fused or written == tree.word(number).form
+
+
+def test_conllu_plus(shared):
+    path = shared / "faults/corpora/plus.conllup"
+    folder = write("folder/a.conllup", path.read_bytes()).parent
+    for corpus in (path, folder, syntaxlab.index(path, "store")):
+        assert syntaxlab.count(
+            "pattern { V -[compound:prt]-> P }", corpus, "V.PARSEME_MWE"
+        ).clusters == {"1:VPC.full": 1}
+
+
+@given(st.permutations(range(10)), st.booleans(), st.integers(1, 200))
+def test_declared_columns_may_come_in_any_order(order, with_ids, size):
+    text = "# sent_id = 1\n" + conllu("#/SYM/2/dep 梟/NOUN/0/root", "ינשוף/NOUN/0/root")
+    order = [column for column in order if column or with_ids]
+    lines = [line.split("\t") for line in text.split("\n")]
+    plus = "\n".join("\t".join(line[n] for n in order) if line[1:] else line[0] for line in lines)
+    header = f"# global.columns = {' '.join(FIELDS[n].upper() for n in order)}\n"
+    blocks = read_blocks(write("a.conllu", header + plus), size)
+    assert "".join(format_rows(parse_block(block)) for block in blocks).partition("\n")[2] == text
+
+
+def test_a_tagged_file_is_searched_by_words_and_not_by_edges(shared):
+    path = shared / "faults/corpora/no-heads.conllu"
+    mixed = write("mixed.conllu", CAFE + path.read_text())
+    store = syntaxlab.index(mixed, "store")
+    assert store.summary()["words"] == 6 and cli("convert", "store").out == mixed.read_text()
+    for corpus in (path, mixed, "store"):
+        request = "pattern { A [upos=ADJ]; N [upos=NOUN]; A < N }"
+        assert syntaxlab.count(request, corpus).count == 1
+        assert cli("search", request, corpus, "--out", "a.html", "--overwrite").code == 0
+        for request in (
+            "pattern { X -> Y }",
+            "pattern { X [] } without { * -> X }",
+            "global { is_tree }",
+        ):
+            cli("count", request, corpus).refused("tagged but not parsed")
+        cli("count", "pattern { X [] }", corpus, "--key", "height(X)").refused("not parsed")
+        cli("convert", corpus, "--to", "sud").refused("not parsed")
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0", "  "])
+def test_a_space_at_a_columns_edge_hides_nothing(space):
+    text = "# text = à \n" + conllu("à/ADP/2/case/à/SpaceAfter=No Рим/PROPN/0/root")
+    for column in range(10):
+        for padded in (space + "{}", "{}" + space):
+            comment, first, *rest = text.split("\n")
+            cells = first.split("\t")
+            cells[column] = padded.format(cells[column])
+            path = write("a.conllu", "\n".join([comment, "\t".join(cells), *rest]))
+            assert "".join(syntaxlab.convert(path)) == text

@@ -88,7 +88,7 @@ def _documents(path: Path) -> Iterator[Document]:
     if suffix == ".parquet":
         yield from _parquet(path)
         return
-    if suffix in (".conllu", ".conllx", ".conll"):
+    if suffix in (".conllu", ".conllup", ".conllx", ".conll"):
         raise InputError(f"{path} is parsed already. Use it as a corpus, without a parser.")
     with reading(path) as file:
         lines: Iterator[tuple[int, str]] = enumerate(file, 1)

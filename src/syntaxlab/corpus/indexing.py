@@ -16,6 +16,8 @@ from syntaxlab.files import StrPath, fingerprint
 from syntaxlab.trees.rows import COLUMNS
 
 SHARD_BYTES = 48 << 20
+# Raise this with any change to reading or converting, so that finished shards are made again.
+_VERSION = 2
 
 
 def check_target(to: str | None) -> None:
@@ -27,12 +29,14 @@ def needs_conversion(part: Part, to: str | None) -> bool:
     return to is not None and not (isinstance(part, Shard) and part.scheme == to)
 
 
-def converted_rows(part: Part, to: str | None, columns: Collection[str] = COLUMNS) -> pa.Table:
+def converted_rows(
+    part: Part, to: str | None, columns: Collection[str] = COLUMNS, trees: bool = False
+) -> pa.Table:
     if not needs_conversion(part, to):
-        return part_rows(part, columns)
+        return part_rows(part, columns, trees)
     from syntaxlab.trees.convert import to_sud
 
-    return to_sud(part_rows(part), part.source)
+    return to_sud(part_rows(part, trees=True), part.source)
 
 
 def index(
@@ -53,7 +57,7 @@ def index(
         raise InputError(f"{out} is also a source. Name another folder for the new store.")
     settings = {"sources": [str(Path(source).resolve()) for source in sources], "to": to}
     jobs = (
-        (fingerprint(FORMAT, to, _identity(part)), partial(_index_part, part, to))
+        (fingerprint(FORMAT, _VERSION, to, _identity(part)), partial(_index_part, part, to))
         for part in parts(sources, SHARD_BYTES)
     )
     return build_store(Path(out), settings, jobs, Workers(workers, scheduler), overwrite)

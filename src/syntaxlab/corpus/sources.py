@@ -27,7 +27,7 @@ Corpora = StrPath | Sequence[StrPath]
 Source = Path | Store
 Part = Block | Shard
 BLOCK_BYTES = 16 << 20
-_SUFFIXES = (".conllu", ".conll", ".conllx")
+_SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx")
 
 
 def as_list(named: Corpora) -> list[str]:
@@ -84,10 +84,15 @@ def parts(sources: Sequence[Source], size: int = BLOCK_BYTES) -> Iterator[Part]:
         yield from source.shards if isinstance(source, Store) else read_blocks(source, size)
 
 
-def part_rows(part: Part, columns: Collection[str] = COLUMNS) -> pa.Table:
-    return part.rows(columns) if isinstance(part, Shard) else parse_block(part, columns)
+def part_rows(part: Part, columns: Collection[str] = COLUMNS, trees: bool = False) -> pa.Table:
+    """With `trees`, a part with sentences that are only tagged is refused."""
+    if not isinstance(part, Shard):
+        return parse_block(part, columns, trees)
+    if trees:
+        part.require_trees()
+    return part.rows(columns)
 
 
 def read_sentences(sources: Sequence[Source]) -> Iterator[Sentence]:
     for part in parts(sources):
-        yield from sentences(part_rows(part))
+        yield from sentences(part_rows(part, trees=True))

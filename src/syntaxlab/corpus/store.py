@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from syntaxlab.errors import InputError, check_format
 from syntaxlab.files import read_json, write_bytes
-from syntaxlab.trees.rows import COLUMNS, labels_of
+from syntaxlab.trees.conllu import NO_TREES
+from syntaxlab.trees.rows import COLUMNS, has_unparsed_words, labels_of, word_count
 from syntaxlab.trees.schemes import scheme_of
 
 FORMAT = 1
@@ -38,6 +39,7 @@ class Shard:
     dropped: dict[str, int]
     set_aside: list[str]
     """Documents that broke the parser."""
+    has_unparsed_words: bool = False
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -54,6 +56,10 @@ class Shard:
                 "again: it redoes only the damaged shards."
             )
 
+    def require_trees(self) -> None:
+        if self.has_unparsed_words:
+            raise InputError(f"Part of {self.source}, in store {self.path.parent}, {NO_TREES}")
+
     def rows(self, columns: Collection[str] = COLUMNS) -> pa.Table:
         import pyarrow.parquet as pq
 
@@ -62,7 +68,10 @@ class Shard:
             return file.read([name for name in COLUMNS if name in columns])
 
     def describe(self) -> dict[str, Any]:
-        return vars(self) | {"path": self.path.name}
+        facts = vars(self) | {"path": self.path.name}
+        if not self.has_unparsed_words:  # An earlier release then opens the store too.
+            del facts["has_unparsed_words"]
+        return facts
 
 
 def _is_intact(path: Path) -> bool:
@@ -83,11 +92,13 @@ def write_shard(
         "source": source,
         "scheme": scheme_of(labels_of(rows)),
         "sentences": len(rows) - rows["comments"].null_count,
-        "words": len(rows) - rows["head"].null_count,
+        "words": word_count(rows),
         "is_parsed_text": is_parsed_text,
         "dropped": dict(dropped or {}),
         "set_aside": list(set_aside),
     }
+    if has_unparsed_words(rows):
+        facts["has_unparsed_words"] = True
     buffer = io.BytesIO()
     pq.write_table(
         rows.replace_schema_metadata({_METADATA_KEY: json.dumps(facts)}),

@@ -37,18 +37,20 @@ class Found(NamedTuple):
 
 
 @contextmanager
-def opened(work: Work, columns: Collection[str]) -> Iterator[Connection]:
+def opened(work: Work, columns: Collection[str], trees: bool = False) -> Iterator[Connection]:
     """A connection in which the part is the view `rows`."""
     part = work.part
     with connection() as database:
         if isinstance(part, Shard) and not needs_conversion(part, work.to):
+            if trees:
+                part.require_trees()
             part.verify()
             path = escape(str(part.path)).replace("'", "''")  # A view cannot take parameters.
             view = f"FROM read_parquet('{path}', hive_partitioning = false)"
             # Under a subquery, DuckDB reads every column that the view has.
             database.execute(f"CREATE TEMP VIEW rows AS SELECT {', '.join(sorted(columns))} {view}")
         else:
-            database.register("rows", converted_rows(part, work.to, columns))
+            database.register("rows", converted_rows(part, work.to, columns, trees))
         try:
             yield database
         except duckdb.OutOfMemoryException:
@@ -62,7 +64,7 @@ def _with_parameters(query: Query, sql: str) -> tuple[str, dict[str, str]]:
 
 
 def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
-    with opened(work, query.columns) as database:
+    with opened(work, query.columns, "head_key" in query.columns) as database:
         if "deps" in query.columns and (
             broken := database.execute(query.preamble + BROKEN_DEPENDENCY).fetchone()
         ):

@@ -114,6 +114,7 @@ class Values:
         if name == "words":
             return f"(SELECT words FROM {self.relation('lengths')} l WHERE l.sentence = {sentence})"
         # The reader has refused cycles, and Grew judges shape by basic edges alone.
+        self.columns.add("head_key")  # A sentence that is only tagged has no shape.
         holds = "false" if name.endswith("cyclic") else "true"
         if name.endswith("projective"):
             holds = f"{sentence} NOT IN (FROM {self.relation('gapped')})"

@@ -1,4 +1,4 @@
-"""CoNLL-U and CoNLL-X, read and checked a block of sentences at a time, with NumPy."""
+"""CoNLL-U, its Plus and CoNLL-X, read and checked a block of sentences at a time, with NumPy."""
 
 import codecs
 from collections.abc import Collection, Iterator
@@ -11,11 +11,16 @@ from numpy.typing import NDArray
 
 from syntaxlab.errors import InputError
 from syntaxlab.files import reading
+from syntaxlab.trees.dialects import STANDARD, standardised, trimmed
 from syntaxlab.trees.rows import ANCHOR_FORM, COLUMNS, FIELDS, integers
 
 MAX_WORDS = 2000
 Array = NDArray[Any]
-_TAB, _NEWLINE, _HASH, _DASH, _DOT, _ZERO, _UNDERSCORE = b"\t\n#-.0_"
+_TAB, _NEWLINE, _HASH, _DASH, _DOT, _ZERO, _UNDERSCORE, _SPACE = b"\t\n#-.0_ "
+_NO_BREAK_SPACE = "\xa0".encode()
+NO_TREES = (
+    "is tagged but not parsed. It can be searched by words and their order, but not by edges."
+)
 
 
 class Block(NamedTuple):
@@ -28,10 +33,13 @@ class Block(NamedTuple):
 
 def read_blocks(path: Path, size: int) -> Iterator[Block]:
     with reading(path, binary=True) as file:
-        line = 1
+        line, columns = 1, STANDARD
         while data := file.read(size):
             data = b"".join([data, file.readline(), *_rest_of_sentence(file)])
-            yield Block(data.removeprefix(codecs.BOM_UTF8), str(path), line)
+            data, columns = standardised(
+                data.removeprefix(codecs.BOM_UTF8), columns, str(path), line
+            )
+            yield Block(data, str(path), line)
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == _NEWLINE))
 
 
@@ -41,12 +49,15 @@ def _rest_of_sentence(lines: Iterator[bytes] | Any) -> Iterator[bytes]:
         yield line
         if after_word and not line.strip():
             return
-        after_word = line[:1].isdigit()
+        after_word = bool(line.strip()) and not line.lstrip().startswith(b"#")
 
 
-def parse_block(block: Block, columns: Collection[str] = COLUMNS) -> pa.Table:
-    """The block's rows. Every line is checked, whichever columns are asked for."""
+def parse_block(block: Block, columns: Collection[str] = COLUMNS, trees: bool = False) -> pa.Table:
+    """The block's rows. Every line is checked, whichever columns are asked for. With `trees`, a
+    sentence that is only tagged is refused."""
     parsed = _Parsed(block)
+    if trees:
+        parsed.require_heads()
     return pa.table({name: parsed.column(name) for name in COLUMNS if name in columns})
 
 
@@ -58,13 +69,43 @@ class _Parsed:
         data = block.data
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n") if b"\n" in data else data.replace(b"\r", b"\n")
-        # Anchors take their values from after the last line.
-        self.data = data + f"\n{ANCHOR_FORM}_".encode()
-        self.bytes = np.frombuffer(self.data, np.uint8, len(data) + 1)
+        self._scan(data)
         self._check_encoding()
+        if len(padded := self._padded_lines()):
+            lines = data.split(b"\n")
+            for line in padded:
+                lines[line] = trimmed(lines[line])
+            self._scan(b"\n".join(lines))
         self._find_lines()
         self._number_words()
         self._link_heads()
+
+    def _scan(self, data: bytes) -> None:
+        """Finds the `stops`: every tab and line end."""
+        # Anchors take their values from after the last line.
+        self.data = data + f"\n{ANCHOR_FORM}_".encode()
+        self.bytes = np.frombuffer(self.data, np.uint8, len(data) + 1)
+        self.stops = np.flatnonzero(self.bytes <= _NEWLINE)
+        self.kinds = self.bytes.take(self.stops)
+        if self.kinds.min() < _TAB:
+            is_stop = self.kinds >= _TAB
+            self.stops, self.kinds = self.stops[is_stop], self.kinds[is_stop]
+
+    def _padded_lines(self) -> Array:
+        """Those, other than comments, in which a column starts or ends with a space."""
+        spaces = np.flatnonzero(self.bytes == _SPACE)
+        starts, ends = spaces, spaces + 1
+        if _NO_BREAK_SPACE[:1] in self.data:
+            leads = np.flatnonzero(self.bytes == _NO_BREAK_SPACE[0])
+            leads = leads[self.bytes[leads + 1] == _NO_BREAK_SPACE[1]]
+            starts, ends = np.append(starts, leads), np.append(ends, leads + 2)
+        padding = starts[(self.bytes[starts - 1] <= _NEWLINE) | (self.bytes[ends] <= _NEWLINE)]
+        if not len(padding):
+            return padding
+        line_starts = np.append(0, self.stops[self.kinds == _NEWLINE] + 1)
+        lines = np.unique(np.searchsorted(line_starts, padding, "right") - 1)
+        openings = (self.data[start : start + 80].lstrip(b" ") for start in line_starts[lines])
+        return lines[[not opening.startswith(b"#") for opening in openings]]
 
     def _fail(self, line: int | np.integer[Any], cause: str) -> NoReturn:
         raise InputError(f"{self.block.source}, line {self.block.first_line + line}: {cause}")
@@ -84,10 +125,7 @@ class _Parsed:
             self._fail(good.count("\n"), "this is not UTF-8 text. Save the file again as UTF-8.")
 
     def _find_lines(self) -> None:
-        stops = np.flatnonzero(self.bytes <= _NEWLINE)
-        kinds = self.bytes.take(stops)
-        if kinds.min() < _TAB:
-            stops, kinds = stops[kinds >= _TAB], kinds[kinds >= _TAB]
+        stops, kinds = self.stops, self.kinds
         last_stop = np.flatnonzero(kinds == _NEWLINE)
         ends = stops[last_stop]
         starts = np.concatenate([[0], ends[:-1] + 1])
@@ -111,7 +149,7 @@ class _Parsed:
             self._fail(line + 1, "a comment follows a word. Put a blank line between sentences.")
 
         self.line = np.flatnonzero(is_token)
-        self.stops, self.first_stop = stops, last_stop[self.line] - 9
+        self.first_stop = last_stop[self.line] - 9
         self.start = starts[self.line]
         self.opens = np.diff(self.line, prepend=-2) > 1
         self.first_token = np.flatnonzero(self.opens)
@@ -192,10 +230,16 @@ class _Parsed:
         start = self._start(6)
         self.head, end = self._numbers(start)
         inside = (self.head >= 0) & (self.head <= self.length) & (self.bytes[end] == _TAB)
-        self._require(inside | ~self.is_word, "HEAD {head!r} is not 0 or a word of the sentence.")
-        others = np.flatnonzero(~self.is_word)
+        self.has_head = self.is_word & inside
+        others = np.flatnonzero(~self.has_head)
         blank = (self.bytes[start[others]] == _UNDERSCORE) & (self.bytes[start[others] + 1] == _TAB)
-        self._require(blank, "{id} is not a word, so its HEAD must be _.", others)
+        self._require(
+            blank | self.is_word[others], "{id} is not a word, so its HEAD must be _.", others
+        )
+        if (headless := self.is_word[others]).any():
+            is_parsed = np.isin(self.sentence[others], self.sentence[self.has_head])
+            cause = "HEAD {head!r} is not 0 or a word of the sentence."
+            self._require(~headless | (blank & ~is_parsed), cause, others)
 
         self.key = np.arange(len(self.line), dtype=np.int32) + self.sentence + 1
         self.anchor_key = self.key[self.first_token] - 1
@@ -215,6 +259,9 @@ class _Parsed:
             above[self.key] == self.anchor_key[self.sentence],
             "the heads above word {id} form a cycle and never reach the root.",
         )
+
+    def require_heads(self) -> None:
+        self._require(self.has_head == self.is_word, f"this sentence has no heads: it {NO_TREES}")
 
     def _slices(self, offsets: Array) -> pa.Array:
         buffers = [
@@ -252,10 +299,10 @@ class _Parsed:
             case "word":
                 return self._spread(self.key[words], self.number[words], 0)
             case "head":
-                return self._spread(self.key[words], self.head[words])
+                return self._spread(self.key[self.has_head], self.head[self.has_head])
             case "head_key":
                 head_keys = np.full(self.size, -1, np.int32)
-                head_keys[self.key] = np.where(words, self.head_key, -1)
+                head_keys[self.key] = np.where(self.has_head, self.head_key, -1)
                 return integers(head_keys)
             case "id":
                 return self._strings(self.key[~words], self.start[~words], self._end(0)[~words])

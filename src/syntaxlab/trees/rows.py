@@ -2,8 +2,9 @@
 
 Each sentence is an anchor row (word 0, with the comments), then a row for each of its lines.
 `key` is the row's number, and `head_key` the number of its head's row, or -1. Multiword tokens and
-empty nodes have an `id` instead of a `word`, and no `head`. Other columns have `_` and not null
-where there is no value, since nulls double the time it takes to read them.
+empty nodes have an `id` instead of a `word`, and no `head`; nor has a word that is only tagged.
+Other columns have `_` and not null where there is no value, since nulls double the time it takes
+to read them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,15 @@ def anchors(rows: pa.Table) -> NDArray[np.intp]:
     return np.flatnonzero(rows["word"].to_numpy() == 0)
 
 
+def has_unparsed_words(rows: pa.Table) -> bool:
+    return bool(word_count(rows) > len(rows) - rows["head"].null_count)
+
+
+def word_count(rows: pa.Table) -> int:
+    anchor_count = len(rows) - rows["comments"].null_count
+    return int(len(rows) - rows["word"].null_count - anchor_count)
+
+
 def labels_of(rows: pa.Table) -> list[str]:
     return list(rows["deprel"].filter(rows["head"].is_valid()).unique().to_pylist())
 
@@ -54,6 +64,8 @@ def sentences(rows: pa.Table) -> Iterator[Sentence]:
         lines = zip(part["id"], *(part[name] for name in Word._fields), strict=True)
         for identifier, *fields in list(lines)[1:]:
             word = Word(*fields)
+            if word.head is None:  # It is drawn and printed as a root.
+                word = word._replace(head=0)
             if identifier is None:
                 words.append(word)
             elif "-" in identifier:
