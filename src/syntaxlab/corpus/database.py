@@ -10,25 +10,38 @@ from pathlib import Path
 
 import duckdb
 
-from syntaxlab.corpus.workers import usable_cores
+from syntaxlab.cores import usable_cores
+from syntaxlab.corpus.workers import WORKER_COUNT
 
 Connection = duckdb.DuckDBPyConnection
+_UNITS = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"]
 _open_connections: set[Connection] = set()
 
 
 @cache
 def _database() -> Connection:
     temporary = Path(tempfile.gettempdir())
-    return duckdb.connect(
+    database = duckdb.connect(
         config={
             "threads": usable_cores(),
-            "memory_limit": f"{max(1000, 500 * usable_cores())}MB",
             "temp_directory": str(temporary / f"syntaxlab-{os.getpid()}"),
             "max_temp_directory_size": f"{shutil.disk_usage(temporary).free // 2}B",
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
         }
     )
+    database.execute(f"SET memory_limit = '{_memory_limit(database)}B'")
+    return database
+
+
+def _memory_limit(database: Connection) -> int:
+    """DuckDB's own default heeds a container's or a SLURM job's quota. Half of it is left for
+    Arrow and Python, and workers share the rest."""
+    [(default,)] = database.execute("SELECT current_setting('memory_limit')").fetchall()
+    amount, unit = default.split()
+    quota = float(amount) * 1024 ** _UNITS.index(unit)
+    share = quota / 2 / int(os.environ.get(WORKER_COUNT, 1))
+    return int(min(share, max(1e9, 5e8 * usable_cores())))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Running one function for each shard: here, on local processes, or on a Dask cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
@@ -9,19 +8,17 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from syntaxlab.cores import usable_cores
 from syntaxlab.errors import InputError, import_extra
 
 Result = TypeVar("Result")
 Submit = Callable[[Callable[[], Any]], Any]
+WORKER_COUNT = "SYNTAXLAB_WORKER_COUNT"
+"""In a worker's environment: how many share the machine's memory."""
 _DIED = (
     "A worker process died, most often for want of memory. Finished shards are kept: "
     "run the command again, with fewer --workers."
 )
-
-
-def usable_cores() -> int:
-    """The cores that this job may use, which under SLURM are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,9 @@ def _processes(count: int) -> Iterator[tuple[Submit, Callable[[], int]]]:
     import loky
 
     threads = str(max(1, usable_cores() // count))
-    environment = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
+    # The last gives each worker its share of `usable_cores`.
+    limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
+    environment = dict.fromkeys(limits, threads) | {WORKER_COUNT: str(count)}
     # The timeout ends the workers of a run that was killed.
     pool = loky.ProcessPoolExecutor(count, timeout=20, env=environment)
     try:
