@@ -7,6 +7,12 @@ from syntaxlab.errors import InputError
 
 
 class Parser(Protocol):
+    is_fully_identified: bool
+    """False if it may use a model that `identify` cannot see."""
+
+    def scripts(self) -> set[str] | None:
+        """Those that it was trained on, if its model says."""
+
     def identify(self) -> str:
         """A checksum of the model, or whatever else determines the output."""
 

@@ -4,19 +4,27 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+from syntaxlab.cache import known_checksum
 from syntaxlab.errors import InputError
-from syntaxlab.files import checksum, fingerprint
+from syntaxlab.files import fingerprint
+from syntaxlab.folders import list_folder
 from syntaxlab.trees.conllu import Block, parse_block
 from syntaxlab.trees.rows import sentences
 
+# A parser that respells its text, or splits contractions, still gives about as many letters.
+_LEAST_SHARE_RESPELT = 0.9
+
 
 class CommandParser:
+    is_fully_identified = False
+
     def __init__(self, command: str) -> None:
         try:
             words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
@@ -27,27 +35,59 @@ class CommandParser:
         self.words, self.folder = words, Path.cwd()
 
     def identify(self) -> str:
-        """The command, and the content of each file that it names, such as a script or a model."""
-        named = [Path(word.rpartition("=")[2]) for word in self.words if len(word) < 256]
-        return fingerprint(self.words, [checksum(path) for path in named if path.is_file()])
+        """The command, and the content of each file and folder that it names."""
+        named = [word.rpartition("=")[2] for word in self.words if len(word) < 256]
+        files = []
+        for path in map(Path, filter(None, named)):
+            if path.is_file():
+                files.append(path)
+            elif path.is_dir() and not self.folder.is_relative_to(path.resolve()):
+                files += [file for file in list_folder(path).files if file.suffix != ".pyc"]
+        return fingerprint(self.words, list(map(known_checksum, files)))
+
+    def scripts(self) -> set[str] | None:
+        return None
 
     def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
-        given = "\n\n".join(texts).encode() + b"\n"
-        done = subprocess.run(self.words, input=given, capture_output=True, cwd=self.folder)
+        output = self._run("\n\n".join(texts) + "\n")
+        trees = list(sentences(parse_block(Block(output, "its output"))))
+        pieces = [p for p in re.split(r"\n\s*\n", output.decode()) if re.search(r"(?m)^\d", p)]
+        parsed: list[list[str | None]] = [[] for _ in texts]
+        returned = ["" for _ in texts]
+        written = [tree.text for tree in trees]
+        for tree, piece, document in zip(trees, pieces, _traced(written, texts), strict=True):
+            parsed[document].append(piece if len(tree.words) <= max_words else None)
+            returned[document] += tree.text
+        if not all(map(_covers, returned, texts)):
+            raise RuntimeError("it returned trees for only part of the text")
+        return parsed
+
+    def _run(self, text: str) -> bytes:
+        done = subprocess.run(self.words, input=text.encode(), capture_output=True, cwd=self.folder)
+        if done.returncode == -getattr(signal, "SIGKILL", 9):
+            raise MemoryError("the parser was killed")
         if done.returncode or not done.stdout.strip():
             said = done.stderr.decode(errors="replace").strip()[-300:]
             raise RuntimeError(f"it exited with {done.returncode} and no trees: {said}")
-        trees = sentences(parse_block(Block(done.stdout, "its output")))
-        pieces = [p for p in re.split(r"\n\s*\n", done.stdout.decode()) if re.search(r"(?m)^\d", p)]
-        # One run takes many documents, so each sentence is traced to its own by its letters.
-        letters = ["".join(text.split()) for text in texts]
-        everything, ends, position = "".join(letters), list(accumulate(map(len, letters))), 0
-        parsed: list[list[str | None]] = [[] for _ in texts]
-        for tree, piece in zip(trees, pieces, strict=True):
-            own = "".join(tree.text.split())
-            found = everything.find(own, position, position + len(own) + 10_000)
-            start = found if found >= 0 else position
-            document = min(bisect_right(ends, start), len(texts) - 1)
-            parsed[document].append(piece if len(tree.words) <= max_words else None)
-            position = min(start + len(own), ends[document])
-        return parsed
+        return done.stdout
+
+
+def _traced(sentences: Sequence[str], texts: Sequence[str]) -> Iterator[int]:
+    """One run takes many documents, so each sentence is traced to its own by its letters."""
+    letters = ["".join(text.split()) for text in texts]
+    everything, ends = "".join(letters), list(accumulate(map(len, letters)))
+    position = 0
+    for sentence in sentences:
+        own = "".join(sentence.split())
+        found = everything.find(own, position, position + len(own) + 10_000)
+        start = found if found >= 0 else position
+        document = min(bisect_right(ends, start), len(texts) - 1)
+        yield document
+        position = min(start + len(own), ends[document])
+
+
+def _covers(returned: str, given: str) -> bool:
+    back, sent = ("".join(filter(str.isalnum, text)) for text in (returned, given))
+    if sent.startswith(back):
+        return back == sent
+    return len(back) >= _LEAST_SHARE_RESPELT * len(sent)

@@ -7,10 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from syntaxlab.errors import InputError, import_extra
-from syntaxlab.files import checksum, fingerprint
+from syntaxlab.cache import known_checksum
+from syntaxlab.errors import InputError, import_extra, is_out_of_memory
+from syntaxlab.files import fingerprint
+from syntaxlab.trees.scripts import letters_by_script
 
 _PROCESSORS = "tokenize,pos,lemma,depparse"
+# Less of a script than this is a few foreign names.
+_TRAINED_SHARE = 0.1
 _SPLITTERS = ("tokenize", "mwt")
 
 
@@ -27,23 +31,42 @@ def _load(language: str, folder: str | None, identity: str | None) -> Any:
     try:
         return stanza.Pipeline(language, processors=_PROCESSORS, **options)
     except Exception as error:  # Stanza and its downloader raise many unrelated types.
+        if is_out_of_memory(error):
+            raise
         raise InputError(
             f"Cannot load Stanza's models for {language!r} ({str(error)[:200]}). Check the language"
             " code and your connection, or set STANZA_RESOURCES_DIR to a folder that has them."
         ) from None
 
 
+def _trained_scripts(pipeline: Any) -> set[str] | None:
+    """From the words of the tagger's training data. Its pretrained vectors may know other scripts,
+    without its having learned to tag them."""
+    vocabulary = pipeline.processors["pos"].vocab["word"]
+    words = [vocabulary.id2unit(n) for n in range(len(vocabulary))]
+    letters = letters_by_script("".join(word for word in words if not word.startswith("<")))
+    return {name for name in letters if letters[name] >= _TRAINED_SHARE * letters.total()} or None
+
+
 class StanzaParser:
+    is_fully_identified = True
+
     def __init__(self, language: str) -> None:
         pipeline = _load.__wrapped__(language, None, None)
         self.language, self.folder = language, str(Path(pipeline.dir).absolute())
         files = sorted(
             {str(path) for key, path in pipeline.config.items() if key.endswith("_path")}
         )
-        self.identity = fingerprint("stanza", version("stanza"), [checksum(Path(f)) for f in files])
+        self.identity = fingerprint(
+            "stanza", version("stanza"), [known_checksum(Path(f)) for f in files]
+        )
+        self._scripts = _trained_scripts(pipeline)
 
     def identify(self) -> str:
         return self.identity
+
+    def scripts(self) -> set[str] | None:
+        return self._scripts
 
     def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
         stanza = import_extra("stanza", "stanza")

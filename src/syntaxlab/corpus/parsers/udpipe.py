@@ -19,6 +19,8 @@ def _load(path: Path, identity: str) -> Any:
 
 
 class UdpipeParser:
+    is_fully_identified = True
+
     def __init__(self, file: str) -> None:
         import_extra("ufal.udpipe", "udpipe")
         self.path = Path(file).expanduser().absolute()
@@ -28,6 +30,9 @@ class UdpipeParser:
 
     def identify(self) -> str:
         return self.identity
+
+    def scripts(self) -> set[str] | None:
+        return None
 
     def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
         udpipe, model = import_extra("ufal.udpipe", "udpipe"), _load(self.path, self.identity)
