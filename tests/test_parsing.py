@@ -12,11 +12,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import cli, gunzip, trees, write
+from conftest import cli, gunzip, serving, trees, write
 from test_stores import contents, posix, shards, start, wait_until
 
 import syntaxlab
 from syntaxlab.corpus import documents, parsing
+from syntaxlab.corpus.parsers import make_parser, serbian
+from syntaxlab.corpus.parsers.literacy import Literacy
 
 TOY_PARSER = """
 import sys
@@ -36,8 +38,8 @@ def toy():
     return "command:" + shlex.join([sys.executable, "-S", str(write("toy.py", TOY_PARSER))])
 
 
-def train(kind, basque, target):
-    sample = "\n\n".join(gunzip(basque).split("\n\n")[:400]) + "\n\n"
+def train(kind, treebank, target):
+    sample = "\n\n".join(gunzip(treebank).split("\n\n")[:400]) + "\n\n"
     script = Path(__file__).with_name("parser_models.py")
     done = subprocess.run(
         [sys.executable, script, kind, target], input=sample.encode(), capture_output=True
@@ -69,7 +71,7 @@ def parsed(store):
 
 
 def test_every_layout_gives_the_same_documents():
-    texts = ["Bat & bi.\nHiru.", "Lau café."]
+    texts = ["Bat & bi. Hiru.", "Lau café."]
     lines = "".join(
         json.dumps({"text": text, "url": f"u{n}"}) + "\n\n" for n, text in enumerate(texts)
     )
@@ -80,7 +82,7 @@ def test_every_layout_gives_the_same_documents():
     )
     pq.write_table(pa.table({"text": texts}), "a.parquet")
     files = [
-        write("a.txt", "\ufeffBat & bi.\r\nHiru.\r\n\r\n\r\nLau cafe\u0301."),
+        write("a.txt", "\ufeffBat & bi. Hiru.\r\n\r\n\r\nLau cafe\u0301."),
         write("a.json.gz", gzip.compress(lines.encode())),
         write("wiki/AA/wiki_00.bz2", bz2.compress(wiki.encode())).parent.parent,
         write(
@@ -229,3 +231,150 @@ def test_stanza_gives_what_it_gives_when_called_directly(stanza, basque_lines):
     ]
     store = syntaxlab.parse(write("a.txt", "\n\n".join(texts)), stanza, "store", max_words=20)
     assert [tree.words for tree in parsed(store)] == [tree.words for tree in direct]
+
+
+@pytest.mark.parametrize("stop", ["[:2]", "[:-1]"])
+def test_a_parser_that_stops_early_gives_no_false_whole(toy, stop):
+    write(
+        "toy.py",
+        TOY_PARSER.replace("text.splitlines())", f"text.split(chr(10) * 2){stop} or [text])"),
+    )
+    text = write("a.txt", "".join(f"w{n}\n\n" for n in range(9)))
+    store = syntaxlab.parse(text, toy, "store")
+    assert [tree.text for tree in parsed(store)] == [f"w{n}" for n in range(9)]
+
+
+def test_a_document_that_comes_back_in_part_is_counted(toy):
+    write(
+        "toy.py", TOY_PARSER.replace("text.splitlines()", "text.partition('STOP')[0].splitlines()")
+    )
+    store = syntaxlab.parse(write("a.txt", "a\n\nb\nSTOP\n\nc"), toy, "store")
+    assert [tree.text for tree in parsed(store)] == ["a", "c"]
+    assert store.summary()["dropped"] == {"documents that broke the parser": 1}
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_commands_old_tags_do_not_outlive_its_model(toy, is_named):
+    write("toy.py", "tag = open('model/tag').read()" + TOY_PARSER.replace("\\tX\\t", "\\t{tag}\\t"))
+    command = toy + " --model=model" if is_named else toy
+    for tag in ("NOUN", "VERB"):
+        write("model/tag", tag)
+        if is_named and tag == "VERB":
+            cli("parse", "a.txt", "--parser", command, "--out", "store").refused("--overwrite")
+        store = syntaxlab.parse(write("a.txt", "a"), command, "store", overwrite=True)
+        assert parsed(store)[0].words[0].upos == tag
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "raise RuntimeError('CUDA out of memory')",
+        pytest.param("import os; os.kill(os.getpid(), 9)", marks=posix),
+    ],
+)
+def test_running_out_of_memory_is_no_broken_document(toy, failure):
+    write("toy.py", TOY_PARSER.replace('sys.exit("cannot parse poison")', failure))
+    cli("parse", write("a.txt", "a\n\nPOISON"), "--parser", toy, "--out", "s").refused(
+        "out of memory"
+    )
+    cli("count", "pattern {}", "s").refused("unfinished")
+
+
+def test_stanzas_running_out_of_memory_stops_the_run(stanza, basque_lines, monkeypatch):
+    import stanza as library
+    import torch
+
+    process = library.Pipeline.bulk_process
+
+    def small_device(self, texts, **options):
+        if basque_lines[0] in texts:
+            raise torch.OutOfMemoryError
+        return process(self, texts, **options)
+
+    monkeypatch.setattr(library.Pipeline, "bulk_process", small_device)
+    text = write("a.txt", "\n\n".join(basque_lines[:4]))
+    cli("parse", text, "--parser", stanza, "--out", "s").refused("out of memory")
+
+
+def test_a_heading_is_not_joined_to_the_next_sentence(udpipe, basque_lines):
+    pages = [f"Albiste nagusiak\n{line}" for line in basque_lines[:20]]
+    files = [
+        write("mc4.json", "".join(json.dumps({"text": page, "url": "u"}) + "\n" for page in pages)),
+        write("own.jsonl", "".join(json.dumps({"text": page}) + "\n" for page in pages)),
+        write("wiki_00", "".join(f'<doc id="1">\nT\n\n{page}\n</doc>\n' for page in pages)),
+        write("a.txt", "\n".join(pages)),
+    ]
+    for file in files:
+        store = syntaxlab.parse(file, udpipe, f"{file}.store")
+        assert [tree.text for tree in parsed(store)].count("Albiste nagusiak") == 20, file
+
+
+def test_wrapped_lines_stay_in_their_sentence(basque_lines):
+    import textwrap
+
+    text = textwrap.fill(" ".join(basque_lines[:5]), 70)
+    files = [write("a.txt", text), write("a.jsonl", json.dumps({"text": text}))]
+    for source in documents.text_sources(map(str, files), None):
+        assert [document.text for document in documents.read_documents(source)] == [text]
+
+
+def texts_of(shared, treebank, count):
+    path = next((shared / f"data/ud/UD_{treebank}").glob("*test*"))
+    return re.findall(r"(?m)^# text = (.*)$", gunzip(path))[:count]
+
+
+@pytest.mark.parametrize("kind", ["udpipe", "stanza"])
+@pytest.mark.parametrize(
+    ("treebank", "script"),
+    [("Russian-GSD", "Cyrillic"), ("Hebrew-HTB", "Hebrew"), ("Japanese-GSD", "Han")],
+)
+def test_a_script_that_the_parser_has_not_seen(
+    request, kind, treebank, script, shared, basque_lines
+):
+    parser, foreign = request.getfixturevalue(kind), texts_of(shared, treebank, 10)
+    cli("parse", write("a.txt", "\n\n".join(foreign)), "--parser", parser, "--out", "a").refused(
+        script
+    )
+    store = syntaxlab.parse(
+        write("b.txt", "\n\n".join(basque_lines[:20] + foreign[:3])), parser, "b"
+    )
+    assert store.summary()["dropped"][f"documents in {script} script"] == 3
+
+
+def test_a_parser_of_another_script_reads_its_own_and_not_latin(shared, basque_lines):
+    model = train("udpipe", shared / "data/ud/UD_Hebrew-HTB/he_htb-ud-dev.conllu.gz", "he.udpipe")
+    parser = make_parser(f"udpipe:{model}")
+    literacy = Literacy(parser, parser.identify(), afresh=False)
+    assert literacy.reads("Hebrew", texts_of(shared, "Hebrew-HTB", 10)) is True
+    assert literacy.reads("Latin", basque_lines[:10]) is False
+
+
+def test_serbian_in_cyrillic_gives_the_counts_of_latin(shared, udpipe, monkeypatch):
+    assert serbian.to_latin("Љубав, ЊЕГОШ и џеп у Ђердапу") == "Ljubav, NJEGOŠ i džep u Đerdapu"
+    cyrillic = dict(
+        zip(
+            ["lj", "nj", "dž", *"abvgdđežzijklmnoprstćufhcčš"],
+            "љњџабвгдђежзијклмнопрстћуфхцчш",
+            strict=True,
+        )
+    )
+    cyrillic |= {latin.title(): letter.upper() for latin, letter in cyrillic.items()}
+    latin = texts_of(shared, "Serbian-SET", None)
+    pages = [
+        re.sub("|".join(sorted(cyrillic, key=len, reverse=True)), lambda m: cyrillic[m[0]], text)
+        for text in latin
+    ]
+    model = train("udpipe", shared / "data/ud/UD_Serbian-SET/sr_set-ud-dev.conllu.gz", "sr.udpipe")
+    data = gzip.compress("".join(json.dumps({"text": page}) + "\n" for page in pages).encode())
+
+    def orders(corpus):
+        language = {"corpus": corpus, "parser": f"udpipe:{model}", "max_shards": 1}
+        settings = {"languages.Serbian": language, "only": ["Serbian"], "models": []}
+        return list(syntaxlab.run_study("fofc", settings=settings).table("counts")["count"])
+
+    expected = orders(write("latin.txt", "\n\n".join(latin)).name)
+    assert sum(expected) > 5 and orders(write("own.txt", "\n\n".join(pages)).name) == expected
+    with serving(lambda _: (200, data, {})) as address:
+        monkeypatch.setattr(documents, "MC4_URL", address + "/{revision}/{file}")
+        assert orders("mc4:sr") == expected
+    cli("parse", "own.txt", "--parser", udpipe, "--out", "basque").refused("Cyrillic")

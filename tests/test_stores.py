@@ -131,7 +131,7 @@ def test_a_corrupt_shard_is_named_and_redone_alone(basque, english):
     )
 
 
-def test_copies_are_not_counted_silently_and_new_files_redo_nothing():
+def test_hidden_copies_are_not_counted_and_new_files_redo_nothing():
     for name in ("c/b.conllu", "c/.ipynb_checkpoints/b.conllu", "c/not-to-release/b.conllu"):
         write(name, conllu("a/X/0/root"))
     assert syntaxlab.index("c", "store").summary()["sentences"] == 1
@@ -139,7 +139,6 @@ def test_copies_are_not_counted_silently_and_new_files_redo_nothing():
     write("c/a.conllu", conllu("b/X/0/root"))
     syntaxlab.index("c", "store", workers=1)
     assert before.items() < shards("store").items()
-    assert "named 2 times" in cli("count", "pattern {}", "c", "c/a.conllu").err
 
 
 def test_stores_are_guarded(basque, english):
@@ -202,7 +201,8 @@ def test_ud_names(shared):
     assert syntaxlab.count("pattern {}", "ud:Basque-BDT").count == 3597
     assert syntaxlab.count("pattern {}", "ud:Basque-BDT/dev").count == 1798
     cli("count", "pattern {}", "ud:Basque-BDT/train,dev").refused("no train split")
-    cli("count", "pattern {}", "ud:English-ESL").refused("without its words")
+    for name in ("English-ESL", "Mbya_Guarani-Dooley"):
+        cli("count", "pattern {}", f"ud:{name}").refused("without its words")
     cli("count", "pattern {}", "ud:basque").refused("ud:Basque-BDT")
 
 
@@ -221,10 +221,13 @@ def test_ud_downloads_are_checked_and_kept(monkeypatch):
         monkeypatch.setattr(ud, "LISTING_URL", address + "/{folder}/{release}/list")
         monkeypatch.setattr(ud, "FILE_URL", address + "/{folder}/{release}/{file}")
         assert [syntaxlab.count("pattern {}", "ud:Xx-T/train").count for _ in range(2)] == [2, 2]
+        ud.treebank_files("ud:Xx-T/train")[1].write_bytes(data * 3)
+        assert syntaxlab.count("pattern {}", "ud:Xx-T/train").count == 2
     assert [path.removeprefix("/UD_Xx-T/r2.16/") for path in asked] == [
         "list",
         names[1],
         names[1],
+        names[2],
         names[2],
     ]
 

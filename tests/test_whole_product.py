@@ -133,8 +133,8 @@ def test_past_a_limit_the_refusal_fits_in_little_memory_and_time(command, text):
 @posix
 @pytest.mark.parametrize("files", [1, 2])
 def test_ctrl_c_stops_an_endless_request(files):
-    path = write("a.conllu", conllu("w/X/0/root " * 500))
-    run = start("count", "pattern { A []; B []; C []; D []; E [] }", *[path] * files)
+    paths = [write(f"{n}.conllu", conllu("w/X/0/root " * 500)) for n in range(files)]
+    run = start("count", "pattern { A []; B []; C []; D []; E [] }", *paths)
     time.sleep(3)
     run.send_signal(signal.SIGINT)
     try:

@@ -94,11 +94,15 @@ def plain_suffix(path: Path) -> str:
     return without_compression(path).suffix.lower()
 
 
+def refuse_unreadable(path: Path) -> None:
+    if cause := _NOT_TEXT.get(plain_suffix(path)):
+        raise InputError(f"{path} {cause}")
+
+
 @contextmanager
 def reading(path: Path, *, binary: bool = False) -> Iterator[IO[Any]]:
     """Open a user's file, plain or compressed, and name it in any failure to read it."""
-    if cause := _NOT_TEXT.get(plain_suffix(path)):
-        raise InputError(f"{path} {cause}")
+    refuse_unreadable(path)
     opener = _OPENERS.get(path.suffix.lower(), open)
     try:
         with opener(path, "rb") if binary else opener(path, "rt", encoding="utf-8-sig") as file:

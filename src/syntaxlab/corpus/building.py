@@ -2,128 +2,166 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from syntaxlab.corpus.store import (
-    FORMAT,
-    MANIFEST,
-    Shard,
-    Store,
-    finished_shard,
-    read_manifest,
-    write_shard,
-)
+from syntaxlab.cache import waiting_for
+from syntaxlab.corpus.store import Manifest, Shard, Store, finished_shard, shard_files, write_shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
-from syntaxlab.files import PARTIAL, fingerprint, write_json
+from syntaxlab.files import PARTIAL, fingerprint
 from syntaxlab.progress import progress
 from syntaxlab.trees.rows import anchors
 
 Job = tuple[str, Callable[[Path], Shard]]
 """A fingerprint of all that determines a shard, and a function that writes it under a stem."""
 _LOCK = ".lock"
-_SHARDS = "*-*-*.parquet"
+
+
+class Earlier(Enum):
+    """What becomes of the work that is already in a store's folder."""
+
+    EXTEND = auto()
+    """It is built on, and a store of other sources or settings is refused."""
+    REPLACE = auto()
+    """What still applies is used, and the rest removed."""
+    REDO = auto()
+    """None of it is used."""
+    SHARE = auto()
+    """In the cache: other runs are awaited, and nothing is removed, since they may read it."""
 
 
 def build_store(
-    folder: Path,
-    settings: dict[str, Any],
-    jobs: Iterable[Job],
-    workers: Workers,
-    overwrite: bool,
-    keep_unused: bool = False,
+    folder: Path, settings: dict[str, Any], jobs: Iterable[Job], workers: Workers, earlier: Earlier
 ) -> Store:
     """`settings` lists the `sources`, and may set `max_sentences`."""
     folder = folder.absolute()
-    limit = settings.get("max_sentences")
-    with _claimed(folder, settings, overwrite):
-        shards: list[Shard] = []
-        cut_stems: list[Path] = []
-        sentences = 0
-        tasks = _tasks(folder, jobs, settings, cut_stems)
-        with (
-            closing(workers.run(tasks)) as results,
-            progress(folder.name, limit, "sentences") as bar,
-        ):
-            for shard in results:
-                if limit and sentences + shard.sentences > limit:
-                    rows = shard.rows()
-                    rows = rows[: anchors(rows)[limit - sentences]]
-                    stem = cut_stems[len(shards)]
-                    shard = write_shard(stem, rows, **shard.origin)
-                shards.append(shard)
-                sentences += shard.sentences
-                bar.update(shard.sentences)
-                if sentences == limit:
-                    break
-        current = {shard.path for shard in shards}
-        stale = [path for path in folder.glob(_SHARDS) if path not in current and not keep_unused]
-        _write_manifest(folder, settings, shards)
-        for path in [*stale, *folder.glob(f".*{PARTIAL}")]:
+    with _locked(folder, wait=earlier is Earlier.SHARE):
+        before = Manifest.read(folder)
+        _check_claim(folder, before, settings, earlier)
+        removable = _removable(folder, before, earlier)
+        plan = _Plan(folder, settings, earlier is Earlier.REDO)
+        shards = _make_shards(plan, jobs, workers)
+        Manifest(True, settings, shards).write(folder)
+        if earlier is not Earlier.SHARE:
+            removable |= plan.made_paths()
+        for path in (removable - {s.path for s in shards}) | set(folder.glob(f".*{PARTIAL}")):
             path.unlink(missing_ok=True)
-    return Store.open(folder)
+    return Store(folder, shards, settings["sources"])
 
 
-def _tasks(
-    folder: Path, jobs: Iterable[Job], settings: dict[str, Any], cut_stems: list[Path]
-) -> Iterator[Callable[[], Shard] | Shard]:
-    """Finished shards, and tasks for the rest. Also lists each shard's stem were it cut short."""
-    present = {path.stem.rpartition("-")[0]: path for path in folder.glob(_SHARDS)}
+class _Plan:
+    """Which shards are finished, and what the others will be called."""
 
-    def finished(stem: str) -> Shard | None:
-        return finished_shard(present[stem]) if stem in present else None
+    def __init__(self, folder: Path, settings: dict[str, Any], redo: bool) -> None:
+        self.folder, self.settings, self.redo = folder, settings, redo
+        self.limit: int | None = settings.get("max_sentences")
+        self.present = {path.stem.rpartition("-")[0]: path for path in shard_files(folder)}
+        self.cut_stems: list[Path] = []
+        """Each shard's stem, were it cut short."""
 
-    history, begun = fingerprint(settings.get("max_sentences")), False
-    copies = Counter[str]()
-    for key, write in jobs:
-        # A name says nothing of position, so that new input leaves finished shards as they are.
-        copies[key] += 1
-        stem = f"{key}-{copies[key]}"
-        history = fingerprint(history, key)
-        cut_stems.append(folder / f"{history}-cut")
-        if cut := finished(cut_stems[-1].name):
-            yield cut
-            return
-        if shard := finished(stem):
-            yield shard
-            continue
-        if not begun:
-            _write_manifest(folder, settings, None)
-            begun = True
-        yield partial(write, folder / stem)
+    def made_paths(self) -> set[Path]:
+        return set(shard_files(self.folder)) - set(self.present.values())
+
+    def tasks(self, jobs: Iterable[Job]) -> Iterator[Callable[[], Shard] | Shard]:
+        """Finished shards, and tasks for the rest."""
+        history, has_begun = fingerprint(self.limit), False
+        copies = Counter[str]()
+        for key, write in jobs:
+            # A name says nothing of position, so that new input leaves finished shards as they are.
+            copies[key] += 1
+            stem = f"{key}-{copies[key]}"
+            history = fingerprint(history, key)
+            self.cut_stems.append(self.folder / f"{history}-cut")
+            if cut := self._finished(self.cut_stems[-1].name):
+                yield cut
+                return
+            if shard := self._finished(stem):
+                yield shard
+                continue
+            if not has_begun:
+                self._begin()
+                has_begun = True
+            yield partial(write, self.folder / stem)
+
+    def _finished(self, stem: str) -> Shard | None:
+        if self.redo or stem not in self.present:
+            return None
+        return finished_shard(self.present[stem])
+
+    def _begin(self) -> None:
+        Manifest(False, self.settings, []).write(self.folder)
+        if self.redo:  # Or a run that resumed this one would mix old shards with new.
+            for path in shard_files(self.folder):
+                path.unlink()
 
 
-def _write_manifest(folder: Path, settings: dict[str, Any], shards: list[Shard] | None) -> None:
-    manifest = {"format": FORMAT, "complete": shards is not None, "settings": settings}
-    manifest["shards"] = [shard.describe() for shard in shards or []]
-    write_json(folder / MANIFEST, manifest, overwrite=True)
+def _make_shards(plan: _Plan, jobs: Iterable[Job], workers: Workers) -> list[Shard]:
+    shards: list[Shard] = []
+    sentences, limit = 0, plan.limit
+    with (
+        closing(workers.run(plan.tasks(jobs))) as results,
+        progress(plan.folder.name, limit, "sentences") as bar,
+    ):
+        for shard in results:
+            if limit and sentences + shard.sentences > limit:
+                rows = shard.rows()
+                rows = rows[: anchors(rows)[limit - sentences]]
+                shard = write_shard(plan.cut_stems[len(shards)], rows, **shard.origin)
+            shards.append(shard)
+            sentences += shard.sentences
+            bar.update(shard.sentences)
+            if sentences == limit:
+                break
+    return shards
 
 
 @contextmanager
-def _claimed(folder: Path, settings: dict[str, Any], overwrite: bool) -> Iterator[None]:
+def _locked(folder: Path, wait: bool) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
-    is_store = (folder / MANIFEST).exists()
-    if not is_store and any(folder.glob("[!.]*")):
-        raise InputError(f"{folder} holds other files. Name a new or empty folder for the store.")
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another run is writing to store {folder}. Wait for it, or name another folder."
-        ) from None
-    with lock:
-        earlier = read_manifest(folder)["settings"] if is_store else settings
-        if not overwrite and any(folder.glob(_SHARDS)) and not _extends(earlier, settings):
+    lock = FileLock(folder / _LOCK)
+    with ExitStack() as held:
+        try:
+            held.enter_context(waiting_for(lock) if wait else lock.acquire(blocking=False))
+        except TimeoutError:
             raise InputError(
-                f"Store {folder} was made from other sources or settings, and that work would be "
-                "lost. Name another folder, or add --overwrite."
-            )
+                f"Another run is writing to store {folder}. Wait for it, or name another folder."
+            ) from None
         yield
+
+
+def _check_claim(
+    folder: Path, before: Manifest | None, settings: dict[str, Any], earlier: Earlier
+) -> None:
+    has_shards = bool(shard_files(folder))
+    is_ours = before or has_shards or earlier is Earlier.SHARE
+    if not is_ours and any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder for the store.")
+    if (
+        earlier is Earlier.EXTEND
+        and before
+        and has_shards
+        and not _extends(before.settings, settings)
+    ):
+        raise InputError(
+            f"Store {folder} was made from other sources or settings, and that work would be "
+            "lost. Name another folder, or add --overwrite."
+        )
+
+
+def _removable(folder: Path, before: Manifest | None, earlier: Earlier) -> set[Path]:
+    """The shards that may go if this run does not use them."""
+    if earlier is Earlier.SHARE:
+        return set()
+    if earlier is not Earlier.EXTEND or (before and not before.is_complete):
+        return set(shard_files(folder))
+    # Nothing says what made a shard that no manifest lists.
+    return {shard.path for shard in before.shards} if before else set()
 
 
 def _extends(earlier: dict[str, Any], now: dict[str, Any]) -> bool:

@@ -5,20 +5,22 @@ import html
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from syntaxlab.cache import cache_folder
 from syntaxlab.errors import InputError
 from syntaxlab.files import composed, parse_json, plain_suffix, reading
-from syntaxlab.folders import list_folder
+from syntaxlab.folders import first_names, list_folder
 
 MC4_REVISION = "1ddc917116b730e1859edef32896ec5c16be51d0"
 MC4_URL = "https://huggingface.co/datasets/allenai/c4/resolve/{revision}/multilingual/{file}"
 _MC4_SHARDS = {"eu": 64, "sr": 256, "hu": 1024, "de": 2048, "ru": 4096}
 # Text without blank lines is cut at a line's end once it is this long.
 _LONGEST_PARAGRAPH = 100_000
+# Wrapped text has lines of about this many characters.
+_WRAPPED_WIDTH = range(40, 121)
 _ID_FIELDS = ("url", "id")
 
 
@@ -34,23 +36,29 @@ class TextSource(NamedTuple):
 
 
 def text_sources(names: Iterable[str], max_shards: int | None) -> list[TextSource]:
-    sources: list[TextSource] = []
-    for name in names:
-        path = Path(name).expanduser()
-        if name.startswith("mc4:"):
-            sources += _mc4(name)[:max_shards]
-        elif path.is_dir():
-            files = list_folder(path).files
-            sources += [TextSource(file.relative_to(path).as_posix(), file) for file in files]
-            if not files:
-                raise InputError(f"Folder {path} is empty.")
-        elif path.is_file():
-            sources.append(TextSource(path.name, path))
-        else:
-            raise InputError(
-                f"There is no text {name!r}. Name a file, a folder, or a language like mc4:eu."
-            )
-    return sources
+    """Each file once, however often it is named."""
+    if max_shards is not None and max_shards < 1:
+        raise InputError("A limit on shards is 1 or more.")
+    sources = list(dict.fromkeys(s for name in names for s in _named_sources(name, max_shards)))
+    local = [source for source in sources if not source.url]
+    repeated = set(local) - set(compress(local, first_names(source.path for source in local)))
+    return [source for source in sources if source not in repeated]
+
+
+def _named_sources(name: str, max_shards: int | None) -> list[TextSource]:
+    path = Path(name).expanduser()
+    if name.startswith("mc4:"):
+        return _mc4(name)[:max_shards]
+    if path.is_file():
+        return [TextSource(path.name, path)]
+    if not path.is_dir():
+        raise InputError(
+            f"There is no text {name!r}. Name a file, a folder, or a language like mc4:eu."
+        )
+    listing = list_folder(path)
+    if not listing.files:
+        raise InputError(f"Folder {path} holds no text.")
+    return [TextSource(file.relative_to(path).as_posix(), file) for file in listing.files]
 
 
 def _mc4(name: str) -> list[TextSource]:
@@ -108,7 +116,28 @@ def _record(record: object, place: str, fallback: str) -> Document:
     name = next((str(record[key]) for key in _ID_FIELDS if record.get(key)), fallback)
     # JSON can spell half of a surrogate pair, which is no character.
     text = record["text"].encode(errors="replace").decode()
-    return Document(name, html.unescape(text) if "revid" in record else text)
+    if "revid" in record:
+        text = html.unescape(text)
+    is_from_the_web = "url" in record or "revid" in record
+    return Document(name, text if _is_wrapped(text) and not is_from_the_web else _parted(text))
+
+
+def _is_wrapped(text: str) -> bool:
+    """Whether lines break in the middle of sentences, as in a book's text."""
+    lines = [line.strip() for line in text.splitlines()]
+    breaks = [(line, following) for line, following in pairwise(lines) if line and following]
+    inside = sum(len(line) in _WRAPPED_WIDTH and line[-1].isalnum() for line, _ in breaks)
+    return inside > max(1, len(breaks) / 2) and not _has_long_line(lines)
+
+
+def _has_long_line(lines: Iterable[str]) -> bool:
+    return any(len(line) > _WRAPPED_WIDTH[-1] for line in lines)
+
+
+def _parted(text: str) -> str:
+    """Each line as a paragraph. Parsers take a single line break for a space, and would join a
+    heading to the sentence after it."""
+    return "\n\n".join(line for line in text.splitlines() if line.strip())
 
 
 def _json_lines(lines: Iterator[tuple[int, str]], path: Path) -> Iterator[Document]:
@@ -143,19 +172,26 @@ def _wiki_articles(lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
             url = re.search(r'url="([^"]*)"', line)
             name, body = url[1] if url else f"line {number}", []
         elif line.strip() == "</doc>":
-            yield Document(name, html.unescape("".join(body[1:])))  # The first line is the title.
+            yield _article(name, body)
             body = []
         else:
             body.append(line)
     if "".join(body[1:]).strip():
-        yield Document(name, html.unescape("".join(body[1:])))
+        yield _article(name, body)
+
+
+def _article(name: str, lines: list[str]) -> Document:
+    return Document(name, _parted(html.unescape("".join(lines[1:]))))  # The first is the title.
 
 
 def _paragraphs(lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
     body, size = list[tuple[int, str]](), 0
     for number, line in chain(lines, [(0, "")]):
         if body and (not line.strip() or size > _LONGEST_PARAGRAPH):
-            yield Document(f"line {body[0][0]}", "\n".join(text for _, text in body))
+            texts = [text for _, text in body]
+            # No one wraps text so widely, so here each line is a paragraph or a heading.
+            gap = "\n\n" if _has_long_line(texts) else "\n"
+            yield Document(f"line {body[0][0]}", gap.join(texts))
             body, size = [], 0
         if line.strip():
             body.append((number, line.strip()))

@@ -1,19 +1,22 @@
 """Corpora into a store, or out as CoNLL-U, converted on the way if asked."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from syntaxlab.corpus.sources import Corpora, Part, part_rows, parts, resolve
+from syntaxlab.corpus.sources import Corpora, Part, Source, part_rows, parts, resolve
 from syntaxlab.corpus.store import FORMAT, Shard, Store, write_shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, fingerprint
 from syntaxlab.trees.rows import COLUMNS
+
+if TYPE_CHECKING:
+    from syntaxlab.corpus.building import Earlier
 
 SHARD_BYTES = 48 << 20
 # Raise this with any change to reading or converting, so that finished shards are made again.
@@ -49,18 +52,26 @@ def index(
     overwrite: bool = False,
 ) -> Store:
     """Stream corpora into a Parquet store. Running it again redoes only what has changed."""
+    from syntaxlab.corpus.building import Earlier
+
+    earlier = Earlier.REPLACE if overwrite else Earlier.EXTEND
+    return index_sources(resolve(corpora), Path(out), to, Workers(workers, scheduler), earlier)
+
+
+def index_sources(
+    sources: Sequence[Source], out: Path, to: str | None, workers: Workers, earlier: "Earlier"
+) -> Store:
     from syntaxlab.corpus.building import build_store
 
     check_target(to)
-    sources = resolve(corpora)
-    if Path(out).resolve() in [Path(source).resolve() for source in sources]:
+    paths = [Path(source).resolve() for source in sources]
+    if out.resolve() in paths:
         raise InputError(f"{out} is also a source. Name another folder for the new store.")
-    settings = {"sources": [str(Path(source).resolve()) for source in sources], "to": to}
     jobs = (
         (fingerprint(FORMAT, _VERSION, to, _identity(part)), partial(_index_part, part, to))
         for part in parts(sources, SHARD_BYTES)
     )
-    return build_store(Path(out), settings, jobs, Workers(workers, scheduler), overwrite)
+    return build_store(out, {"sources": list(map(str, paths)), "to": to}, jobs, workers, earlier)
 
 
 def _identity(part: Part) -> list[str]:

@@ -1,21 +1,24 @@
 """Raw text into a store, one shard of documents at a time."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from syntaxlab.corpus.building import Job, build_store
+from syntaxlab.corpus.building import Earlier, Job, build_store
 from syntaxlab.corpus.documents import Document, TextSource, read_documents, text_sources
-from syntaxlab.corpus.parsers import Parser, make_parser
+from syntaxlab.corpus.parsers import Parser, make_parser, serbian
+from syntaxlab.corpus.parsers.literacy import Literacy
+from syntaxlab.corpus.parsers.running import parse_all
 from syntaxlab.corpus.sources import Corpora, as_list
 from syntaxlab.corpus.store import FORMAT, Shard, Store, write_shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, fingerprint
 from syntaxlab.trees.conllu import MAX_WORDS, Block, parse_block
+from syntaxlab.trees.scripts import main_script
 
 # Shards start small, so that a short text uses every core, and grow, so that a long one makes
 # few files.
@@ -23,15 +26,28 @@ _FIRST_SHARD_CHARACTERS = 40_000
 _LARGEST_SHARD_CHARACTERS = 2_000_000
 _SHARD_GROWTH = 1.05
 _REPLACED_COMMENTS = re.compile(r"(?m)^#\s*(newdoc|newpar|sent_id|global\.columns)\b.*\n")
-Parsed = list[str | None] | Exception
 
 
 @dataclass(frozen=True)
-class _Task:
-    parser: Parser
+class Limits:
     max_words: int
+    max_sentences: int | None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.max_words <= MAX_WORDS:
+            raise InputError(f"The most words a sentence may have is from 1 to {MAX_WORDS}.")
+        if self.max_sentences is not None and self.max_sentences < 1:
+            raise InputError("A limit on sentences is 1 or more.")
+
+
+@dataclass(frozen=True)
+class _Batch:
     source: str
-    documents: list[Document]
+    documents: list[Document] = field(default_factory=list)
+    transliterated: set[str] = field(default_factory=set)
+    """The names of the documents that were in Cyrillic."""
+    unread: Counter[str] = field(default_factory=Counter)
+    """By script, the documents left out since the parser has not seen it."""
 
 
 def parse(
@@ -45,36 +61,43 @@ def parse(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    keep_unused: bool = False,
 ) -> Store:
-    """Parse text with `stanza:LANGUAGE`, `udpipe:FILE` or `command:COMMAND`. A rerun resumes.
-
-    `keep_unused` keeps the shards that earlier runs made and this one does not need.
-    """
-    if not 1 <= max_words <= MAX_WORDS:
-        raise InputError(f"The most words a sentence may have is from 1 to {MAX_WORDS}.")
-    if any(limit is not None and limit < 1 for limit in (max_shards, max_sentences)):
-        raise InputError("A limit on shards or sentences is 1 or more.")
+    """Parse text with `stanza:LANGUAGE`, `udpipe:FILE` or `command:COMMAND`. A rerun resumes."""
+    limits = Limits(max_words, max_sentences)
     sources, made = text_sources(as_list(texts), max_shards), make_parser(parser)
+    earlier = Earlier.EXTEND
+    if overwrite:
+        earlier = Earlier.REPLACE if made.is_fully_identified else Earlier.REDO
+    return parse_sources(sources, made, Path(out), limits, Workers(workers, scheduler), earlier)
+
+
+def parse_sources(
+    sources: Sequence[TextSource],
+    parser: Parser,
+    out: Path,
+    limits: Limits,
+    workers: Workers,
+    earlier: Earlier,
+) -> Store:
+    identity = parser.identify()
     settings = {
         "sources": [source.url or str(source.path.resolve()) for source in sources],
-        "parser": made.identify(),
-        "max_words": max_words,
-        "max_sentences": max_sentences,
+        "parser": identity,
+        "max_words": limits.max_words,
+        "max_sentences": limits.max_sentences,
     }
-    jobs = _jobs(sources, made, str(settings["parser"]), max_words)
-    return build_store(
-        Path(out), settings, jobs, Workers(workers, scheduler), overwrite, keep_unused
-    )
+    literacy = Literacy(parser, identity, afresh=earlier is Earlier.REDO)
 
+    def jobs() -> Iterator[Job]:
+        for source in sources:
+            for documents in _batches(source):
+                batch = _readable(source, documents, literacy)
+                parts = [FORMAT, identity, limits.max_words, source.name, batch.documents]
+                if batch.unread or batch.transliterated:
+                    parts += [batch.unread, sorted(batch.transliterated)]
+                yield fingerprint(*parts), partial(_parse_shard, parser, limits.max_words, batch)
 
-def _jobs(
-    sources: Sequence[TextSource], parser: Parser, identity: str, max_words: int
-) -> Iterator[Job]:
-    for source in sources:
-        for documents in _batches(source):
-            key = fingerprint(FORMAT, identity, max_words, source.name, documents)
-            yield key, partial(_parse_shard, _Task(parser, max_words, source.name, documents))
+    return build_store(out, settings, jobs(), workers, earlier)
 
 
 def _batches(source: TextSource) -> Iterator[list[Document]]:
@@ -92,50 +115,53 @@ def _batches(source: TextSource) -> Iterator[list[Document]]:
         yield batch
 
 
-def _parse_shard(task: _Task, stem: Path) -> Shard:
-    pieces, dropped, set_aside = [], Counter[str](), []
-    for document, parsed in zip(task.documents, _parse_all(task), strict=True):
+def _readable(source: TextSource, documents: list[Document], literacy: Literacy) -> _Batch:
+    """The documents in a script that the parser has seen, or that can be put into one."""
+    scripts = [main_script(document.text) for document in documents]
+    texts = defaultdict(list)
+    for document, script in zip(documents, scripts, strict=True):
+        texts[script].append(document.text)
+    reads = {script: literacy.reads(script, texts[script]) for script in texts if script}
+    wants_latin = "Cyrillic" in reads and not reads["Cyrillic"]
+    wants_latin = wants_latin and (
+        source.name.startswith("c4-sr.") or literacy.knows_latin_serbian()
+    )
+    batch = _Batch(source.name)
+    for document, script in zip(documents, scripts, strict=True):
+        if script == "Cyrillic" and wants_latin and serbian.could_be_serbian(document.text):
+            batch.documents.append(document._replace(text=serbian.to_latin(document.text)))
+            batch.transliterated.add(document.name)
+        elif script and reads[script] is False:
+            batch.unread[script] += 1
+        else:
+            batch.documents.append(document)
+    if batch.unread.total() > len(batch.documents):
+        [(script, _)] = batch.unread.most_common(1)
+        raise InputError(
+            f"{source.name} is mostly in {script} script from {documents[0].name} on, and the "
+            "parser has not seen that script, so its trees would mean nothing. Use another "
+            "parser, or transliterate the text."
+        )
+    return batch
+
+
+def _parse_shard(parser: Parser, max_words: int, batch: _Batch, stem: Path) -> Shard:
+    pieces, set_aside = [], []
+    dropped = Counter({f"documents in {script} script": n for script, n in batch.unread.items()})
+    results = parse_all(parser, [document.text for document in batch.documents], max_words)
+    for document, parsed in zip(batch.documents, results, strict=True):
         if isinstance(parsed, Exception):
             dropped["documents that broke the parser"] += 1
             set_aside.append(f"{document.name}: {str(parsed)[:200]}")
             continue
+        origin = f"# source = {batch.source}\n# document = {document.name}\n"
+        if document.name in batch.transliterated:
+            origin += "# transliterated_from = Cyrillic\n"
         for number, sentence in enumerate(parsed, 1):
             if sentence is None:
-                dropped[f"sentences over {task.max_words} words"] += 1
+                dropped[f"sentences over {max_words} words"] += 1
             else:
-                origin = f"# source = {task.source}\n# document = {document.name}\n"
                 body = _REPLACED_COMMENTS.sub("", sentence).strip("\r\n")
                 pieces.append(f"{origin}# sent_id = {document.name}#{number}\n{body}\n\n")
     rows = parse_block(Block("".join(pieces).encode(), "The parser's output"))
-    return write_shard(stem, rows, task.source, True, dropped, set_aside)
-
-
-def _parse_all(task: _Task) -> list[Parsed]:
-    """A batch that fails is halved until the documents that break the parser stand alone."""
-    results: list[Parsed] = []
-    waiting = [[document.text for document in task.documents]]
-    while waiting:
-        texts = waiting.pop()
-        try:
-            parsed = task.parser.parse(texts, task.max_words)
-            trees = "\n\n".join(tree for document in parsed for tree in document if tree)
-            parse_block(Block(trees.encode(), "its output"), ["word"])
-            results += parsed
-        except (MemoryError, OSError):
-            raise
-        except Exception as error:  # Whatever a parser raises on one document must not end the run.
-            if len(texts) > 1:
-                waiting += [texts[len(texts) // 2 :], texts[: len(texts) // 2]]
-                continue
-            results.append(error)
-            _check_parser_works(task.parser)
-    return results
-
-
-def _check_parser_works(parser: Parser) -> None:
-    """A parser that fails on anything at all must not have every document set aside."""
-    try:
-        [trees] = parser.parse(["Test."], MAX_WORDS)
-        parse_block(Block("\n\n".join(filter(None, trees)).encode(), "its output"), ["word"])
-    except Exception as error:
-        raise InputError(f"The parser fails even on the text 'Test.': {error}") from None
+    return write_shard(stem, rows, batch.source, True, dropped, set_aside)

@@ -2,23 +2,25 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 
 import pyarrow as pa
 
-from syntaxlab.corpus.store import MANIFEST, Shard, Store
+from syntaxlab.corpus.overlap import check_apart
+from syntaxlab.corpus.store import Shard, Store, is_store
 from syntaxlab.corpus.ud import treebank_files
-from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.errors import InputError
 from syntaxlab.files import (
     StrPath,
     checksum,
     fingerprint,
     plain_suffix,
+    refuse_unreadable,
     without_compression,
 )
-from syntaxlab.folders import list_folder
+from syntaxlab.folders import first_names, list_folder, warn_unread
 from syntaxlab.trees.conllu import Block, parse_block, read_blocks
 from syntaxlab.trees.rows import COLUMNS, sentences
 from syntaxlab.trees.sentence import Sentence
@@ -35,40 +37,66 @@ def as_list(named: Corpora) -> list[str]:
 
 
 def resolve(corpora: Corpora) -> list[Source]:
-    sources = [source for name in as_list(corpora) for source in _resolve_one(name)]
-    files = {source for source in sources if isinstance(source, Path)}
-    for plain, copies in Counter(map(without_compression, files)).items():
-        if copies > 1:
-            raise InputError(
-                f"{plain} is there both plain and compressed, and would count twice. Remove one."
-            )
-    for path, copies in Counter(Path(source).resolve() for source in sources).items():
-        if copies > 1:
-            message = f"{path} is named {copies} times, and counts each time."
-            warnings.warn(message, SyntaxlabWarning, stacklevel=3)
+    """Each file and store once, however often it is named."""
+    named = [corpora] if isinstance(corpora, str | os.PathLike) else corpora
+    sources = [source for name in named for source in _resolve_one(name)]
+    sources = list(compress(sources, first_names(map(Path, sources))))
+    check_apart(sources)
     return sources
 
 
 def named_paths(name: str) -> list[Path]:
-    return list(map(Path, _resolve_one(name)))
+    with warnings.catch_warnings(action="ignore"):  # Reading them says what is passed over.
+        return list(map(Path, _resolve_one(name)))
 
 
-def _resolve_one(name: str) -> Sequence[Source]:
+def _resolve_one(named: StrPath) -> Sequence[Source]:
+    if isinstance(named, Store):  # As it was opened, even if another run has added to it since.
+        return [named]
+    name = os.fspath(named)
     if name.startswith("ud:"):
         return treebank_files(name)
     path = Path(name).expanduser()
-    if (path / MANIFEST).is_file():
+    if is_store(path):
         return [Store.open(path)]
     if path.is_dir():
-        if found := [file for file in list_folder(path).files if plain_suffix(file) in _SUFFIXES]:
-            return found
-        raise InputError(f"Folder {path} is not a store, and holds no .conllu or .conllx files.")
+        return _folder_files(path)
     if not path.is_file():
         raise InputError(
             f"There is no corpus {name!r}. Name a CoNLL-U file, a folder, a store, "
             "or a treebank like ud:Basque-BDT."
         )
     return [path]
+
+
+def _folder_files(folder: Path) -> list[Path]:
+    listing = list_folder(folder)
+    files = list(filter(_is_corpus_file, listing.files))
+    names = set(map(without_compression, files))
+    # UD puts each file's raw text beside it.
+    unread = [
+        file
+        for file in listing.files
+        if not _is_corpus_file(file) and file.with_suffix(".conllu") not in names
+    ]
+    for file in unread:
+        if _is_corpus_file(file.with_suffix("")) and file.with_suffix("") not in names:
+            refuse_unreadable(file)
+    if not files:
+        stores = f" Name the stores in it, such as {listing.stores[0]}." if listing.stores else ""
+        raise InputError(
+            f"Folder {folder} is not a store, and holds no {' or '.join(_SUFFIXES)} files.{stores}"
+        )
+    unread += listing.stores
+    for hidden in listing.hidden:
+        if hidden.name == "not-to-release" or any(map(_is_corpus_file, hidden.glob("*"))):
+            unread.append(hidden)
+    warn_unread(folder, unread, "Name any that are corpora by themselves.")
+    return files
+
+
+def _is_corpus_file(path: Path) -> bool:
+    return plain_suffix(path) in _SUFFIXES
 
 
 def identify(source: Source) -> dict[str, str]:
@@ -80,7 +108,9 @@ def identify(source: Source) -> dict[str, str]:
 
 
 def parts(sources: Sequence[Source], size: int = BLOCK_BYTES) -> Iterator[Part]:
-    for source in sources:
+    # A file that is empty now may be where a pipeline writes this command's own output.
+    filled = [source for source in sources if isinstance(source, Store) or source.stat().st_size]
+    for source in filled:
         yield from source.shards if isinstance(source, Store) else read_blocks(source, size)
 
 

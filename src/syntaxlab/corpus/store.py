@@ -2,23 +2,25 @@
 
 import io
 import json
+import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from syntaxlab.errors import InputError, check_format
-from syntaxlab.files import read_json, write_bytes
+from syntaxlab.files import read_json, write_bytes, write_json
+from syntaxlab.folders import STORE_MANIFEST as MANIFEST
 from syntaxlab.trees.conllu import NO_TREES
 from syntaxlab.trees.rows import COLUMNS, has_unparsed_words, labels_of, word_count
 from syntaxlab.trees.schemes import scheme_of
 
 FORMAT = 1
-MANIFEST = "store.json"
+_SHARD_NAME = re.compile(r"[0-9a-f]{32}-(\d+|cut)-[0-9a-f]{8}")
 _METADATA_KEY = b"syntaxlab"
 _ENCODINGS = {"sentence": "DELTA_BINARY_PACKED", "key": "DELTA_BINARY_PACKED", "head_key": "PLAIN"}
 # Nearly every request reads these. Left uncompressed, they take a third off a count's time and add
@@ -122,30 +124,72 @@ def finished_shard(path: Path) -> Shard | None:
     return Shard(path, **json.loads(pq.read_schema(path).metadata[_METADATA_KEY]))
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    manifest: dict[str, Any] = read_json(folder / MANIFEST)
-    check_format(manifest.get("format"), FORMAT, f"Store {folder}")
-    return manifest
+def shard_files(folder: Path) -> list[Path]:
+    """Only those that syntaxlab named."""
+    return [path for path in folder.glob("*.parquet") if _SHARD_NAME.fullmatch(path.stem)]
+
+
+def is_store(folder: Path) -> bool:
+    """Even if it has lost its manifest."""
+    return (folder / MANIFEST).is_file() or bool(shard_files(folder))
+
+
+class Manifest(NamedTuple):
+    is_complete: bool
+    settings: dict[str, Any]
+    """All that the store was made with, including a list of its `sources`."""
+    shards: list[Shard]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest | None":
+        """None if it is missing or damaged."""
+        try:
+            saved = read_json(folder / MANIFEST)
+            version = saved["format"] + 0
+        except (InputError, KeyError, TypeError):
+            return None
+        check_format(version, FORMAT, f"Store {folder}")
+        try:
+            shards = [
+                Shard(**entry | {"path": folder.absolute() / Path(entry["path"]).name})
+                for entry in saved["shards"]
+            ]
+            sources = list(saved["settings"]["sources"])
+            return cls(saved["complete"], saved["settings"] | {"sources": sources}, shards)
+        except (KeyError, TypeError):
+            return None
+
+    def write(self, folder: Path) -> None:
+        saved = {
+            "format": FORMAT,
+            "complete": self.is_complete,
+            "settings": self.settings,
+            "shards": [shard.describe() for shard in self.shards],
+        }
+        write_json(folder / MANIFEST, saved, overwrite=True)
 
 
 @dataclass(frozen=True)
 class Store:
     folder: Path
     shards: list[Shard] = field(repr=False)
+    origins: list[str] = field(repr=False)
+    """Where the files and stores that it was made from were at the time."""
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
-        manifest = read_manifest(folder)
-        if not manifest["complete"]:
+        manifest = Manifest.read(folder)
+        if manifest is None:
+            raise InputError(
+                f"The {MANIFEST} of store {folder} is missing or damaged. Run the command that "
+                "made the store again: it keeps every intact shard."
+            )
+        if not manifest.is_complete:
             raise InputError(
                 f"Store {folder} is unfinished, so its counts would be too low. Wait for the "
                 "command that is making it, or run that command again to resume."
             )
-        shards = [
-            Shard(**entry | {"path": folder.absolute() / Path(entry["path"]).name})
-            for entry in manifest["shards"]
-        ]
-        return cls(folder, shards)
+        return cls(folder, manifest.shards, manifest.settings["sources"])
 
     def __fspath__(self) -> str:
         return str(self.folder)

@@ -10,6 +10,7 @@ from pathlib import Path
 from syntaxlab.cache import cache_folder
 from syntaxlab.errors import InputError
 from syntaxlab.files import plain_suffix, read_json
+from syntaxlab.folders import entries, is_hidden
 
 RELEASE = "r2.16"
 SPLITS = ("train", "dev", "test")
@@ -24,6 +25,7 @@ _WITHOUT_TEXT = frozenset(
         "Hindi_English-HIENCS",
         "Japanese-BCCWJ",
         "Japanese-BCCWJLUW",
+        "Mbya_Guarani-Dooley",
     }
 )
 
@@ -43,7 +45,7 @@ def treebank_files(spec: str) -> list[Path]:
         if not Path(data).is_dir():
             raise InputError(f"SYNTAXLAB_DATA is {data!r}, which is not a folder.")
         if (folder := Path(data) / f"UD_{name}").is_dir():
-            names = [file.name for file in folder.iterdir()]
+            names = [file.name for file in entries(folder) if not is_hidden(file)]
             return [folder / file for file in _choose(names, splits, folder)]
     if name in _WITHOUT_TEXT:
         raise InputError(

@@ -1,5 +1,6 @@
 """One language of a study: its corpus as a store, and its request."""
 
+import os
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,11 @@ from typing import Any
 from warnings import warn
 
 from syntaxlab.cache import cache_folder
+from syntaxlab.corpus.building import Earlier
 from syntaxlab.corpus.documents import text_sources
-from syntaxlab.corpus.indexing import index
-from syntaxlab.corpus.parsing import parse
+from syntaxlab.corpus.indexing import index_sources
+from syntaxlab.corpus.parsers import make_parser
+from syntaxlab.corpus.parsing import Limits, parse_sources
 from syntaxlab.corpus.sources import identify, resolve
 from syntaxlab.corpus.store import Store
 from syntaxlab.errors import InputError, SyntaxlabWarning, suggest
@@ -94,27 +97,27 @@ class LanguageCorpus:
     def stores(self) -> list[Store]:
         """The corpus as stores in the study's scheme, made once and kept in the cache."""
         to = "sud" if self.structure.scheme == "sud" else None
-        corpus = [self._parsed(self.settings.parser)] if self.settings.parser else self.corpus
-        sources = resolve(corpus)
+        parser = self.settings.parser
+        sources = resolve(self._parsed(parser) if parser else self.corpus)
         stores = [source for source in sources if isinstance(source, Store)]
         shards = [shard for store in stores for shard in store.shards]
         if len(stores) == len(sources) and (to is None or all(s.scheme == to for s in shards)):
             return stores
-        return [index(corpus, _cached_store(corpus, to), to=to, overwrite=True, **self._workers)]
+        out = _cached_store(list(map(os.fspath, sources)), to)
+        return [index_sources(sources, out, to, self.context.workers, Earlier.SHARE)]
 
-    @property
-    def _workers(self) -> dict[str, Any]:
-        return {"workers": self.context.workers.count, "scheduler": self.context.workers.scheduler}
-
-    def _parsed(self, parser: str) -> str:
+    def _parsed(self, parser: str) -> Store:
         if parser.startswith("udpipe:"):
             parser = f"udpipe:{self.context.file.find(parser.removeprefix('udpipe:'))}"
-        limits = self.settings.model_dump(include={"max_shards", "max_sentences"})
-        options: dict[str, Any] = self._workers | limits | {"max_words": self.structure.max_words}
-        out = _cached_store(self.corpus, parser, self.structure.max_words)
-        # Parsing is slow, so a small run must not delete what a larger one made.
-        parse(self.corpus, parser, out, overwrite=True, keep_unused=True, **options)
-        return str(out)
+        settings, max_words = self.settings, self.structure.max_words
+        return parse_sources(
+            text_sources(self.corpus, settings.max_shards),
+            make_parser(parser),
+            _cached_store(self.corpus, parser, max_words),
+            Limits(max_words, settings.max_sentences),
+            self.context.workers,
+            Earlier.SHARE,
+        )
 
     @cached_property
     def searcher(self) -> Searcher:
