@@ -193,6 +193,10 @@ def test_strings_stay_strings():
         ("pattern { X [upos=Verb] }", None, "Did you mean 'VERB'"),
         ("pattern { X [Number=Plural] }", None, "Did you mean 'Plur'"),
         ("pattern { X -[E:obj]-> Y }", None, "--enhanced"),
+        ('pattern { X -[re"E:.*"]-> Y }', None, "--enhanced"),
+        ("pattern { X -[enhanced=yes]-> Y }", None, "--enhanced"),
+        ("pattern { X [upos=/VER/] }", None, "No upos in the corpus matches"),
+        ('pattern { X [form="don\'t"] }', None, "textform"),
         ('global { sentid = "1" }', None, "Did you mean 'sent_id'"),
     ],
 )
@@ -302,3 +306,42 @@ def test_textform_in_a_filter_stays_within_its_sentence(english, no_spilling):
 def test_broken_deps_are_refused_when_they_are_used():
     path = write("a.conllu", "1\ta\ta\tX\t_\t_\t0\troot\t3:obj\t_\n")
     cli("count", "pattern { X -> Y }", path, "--enhanced").refused("a.conllu", "3:obj")
+
+
+def test_a_misc_key_is_not_the_feature_of_that_name(shared):
+    path = shared / "faults/corpora/case-in-misc.conllu"
+    for feature, form in (("Case", "mir"), ("__MISC__Case", "mit")):
+        assert syntaxlab.count(f"pattern {{ X [{feature}=Dat] }}", path, "X.form").clusters == {
+            form: 1
+        }
+    own = write("own.conllu", path.read_text().replace("Case", "Kasus"))
+    cli("count", "pattern { X [Kasus=Dat] }", own).refused("__FEATS__Kasus or __MISC__Kasus")
+    assert syntaxlab.count("pattern { X [__FEATS__Kasus=Dat] }", own).count == 1
+    only = write("only.conllu", conllu("mit/ADP/0/root/mit/Case=Dat"))
+    assert "write __MISC__Case" in cli("count", "pattern { X [Case=Dat] }", only).err
+
+
+def test_a_treebank_without_words_is_searched_only_by_its_annotation():
+    path = write("a.conllu", conllu("_/NOUN/2/nsubj _/VERB/0/root", "_/VERB/0/root _/NOUN/1/obj"))
+    for corpus in (path, syntaxlab.index(path, "store").folder):
+        assert syntaxlab.count("pattern { V -[nsubj]-> S }", corpus).count == 1
+        for feature in ("form", "lemma", "textform"):
+            cli("count", f"pattern {{ X [{feature}=a] }}", corpus).refused("without its words")
+        cli("count", "pattern {}", corpus, "--unique").refused("without its words")
+    no_lemmas = write("b.conllu", conllu("ran/VERB/0/root/_"))
+    assert "no lemmas" in cli("count", "pattern { X [lemma=run] }", no_lemmas).err
+
+
+@pytest.mark.parametrize("value", ['"au"', '"des"', "/aux?/"])
+def test_a_multiword_token_draws_a_hint(shared, value):
+    with pytest.warns(SyntaxlabWarning, match="textform"):
+        syntaxlab.count(f"pattern {{ X [form={value}] }}", "ud:French-GSD/test")
+
+
+def test_curly_quotes_are_named():
+    path = write("a.conllu", conllu("“/PUNCT/0/root"))
+    for value in ("“a”", "„a“", "re“a.*”", '“a"'):
+        cli("count", f"pattern {{ X [form={value}] }}", path).refused("curly")
+    assert syntaxlab.count('pattern { X [form="“"] }', path).count == 1
+    cli("run", write("s.toml", "seed = 1\ntitle = “a”\n")).refused("line 2", "curly")
+    cli("run", "fofc", "--set", "title=“a”").refused("curly")

@@ -52,3 +52,12 @@ def is_out_of_memory(error: BaseException) -> bool:
     """PyTorch has a type for this only on CUDA, and another process can only say so."""
     said = f"{type(error).__name__} {error}"
     return bool(re.search(r"(?i)out ?of ?memory|MemoryError|can(no|')t allocate memory", said))
+
+
+def quote_advice(text: str, line: int = 1) -> str | None:
+    """For a line that does not parse, if it has a word processor's quotes."""
+    written = "".join(text.split("\n")[line - 1 : line])
+    outside_strings = re.sub(r'"[^"“”„]*"', "", written)
+    if curly := re.search("[“”„«»‘’]", outside_strings):
+        return f'{curly[0]} is a curly quote. Type straight ones, like ", in a plain-text editor.'
+    return None

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from syntaxlab.corpus.database import connection
 from syntaxlab.corpus.sources import Part, Source, part_rows, parts
+from syntaxlab.corpus.wordless import refuse_wordless
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.trees.rows import anchors
 
@@ -20,6 +21,8 @@ def _digests(number: int, part: Part) -> pa.Table:
     words = pa.ListArray.from_arrays(starts, rows["form"].combine_chunks())
     texts = pa.table({"sentence": np.arange(len(words)), "text": pc.binary_join(words, "\t")})
     with connection() as database:
+        database.register("rows", rows)
+        refuse_wordless(database, "form", part.source)
         database.register("texts", texts)
         query = "SELECT ? AS part, sentence, unhex(md5(nfc_normalize(text))) FROM texts"
         return database.sql(query, params=[number]).to_arrow_table()

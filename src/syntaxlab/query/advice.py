@@ -1,12 +1,13 @@
-"""Warnings about labels and features that a corpus never has, which would silently match
-nothing."""
+"""Warnings about terms that a corpus never has, which would silently match nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from syntaxlab.errors import suggest
 from syntaxlab.query.engine import Work, opened
+from syntaxlab.query.features import FEATS_ONLY, MISC_ONLY, place_of
 from syntaxlab.query.syntax import (
     EDGE_FIELDS,
     GLOBAL,
@@ -27,9 +28,11 @@ from syntaxlab.trees.schemes import SUD_ONLY, UD_ONLY, main_type, scheme_of
 
 _COLUMN_FEATURES = {"form", "lemma", "upos", "xpos", "textform", "wordform", "__id__"}
 _OPEN_CLASSES = _COLUMN_FEATURES - {"upos", "xpos"}
-_FEATURE, _METADATA = "feature", "metadata key"
+_FEATURE, _METADATA, _COLUMN = "feature", "metadata key", "column"
+_NEEDS_ENHANCED = "Enhanced edges need --enhanced, and a corpus with a DEPS column."
 Kind = tuple[str, str]
-"""What a term is: ("edge", "label"), ("node", "Case"), or ("name", one of the two above)."""
+"""What a term is: ("edge", "label"), ("node", "Case"), or ("name", one of the three above)."""
+Term = str | re.Pattern[str]
 
 
 def absent_terms(
@@ -47,25 +50,31 @@ def absent_terms(
             for kind, query in queries.items():
                 used = used_parameters(query, sql.parameters)
                 values = database.execute(sql.preamble() + query, used).fetchall()
-                seen[kind].update(value for (value,) in values if value)
-        missing = {kind: rest for kind in missing if (rest := missing[kind] - seen[kind])}
+                found = {value for (value,) in values if value}
+                seen[kind] |= _feature_names(found) if kind == ("name", _FEATURE) else found
+        missing = {kind: rest for kind in missing if (rest := _unmet(missing[kind], seen[kind]))}
         if not missing:
             break
     return [
         _message(kind, term, seen[kind])
         for kind in missing
         if kind[0] != "node" or kind[1] not in missing.get(("name", _FEATURE), ())
-        for term in sorted(missing[kind])
+        for term in sorted(missing[kind], key=str)
     ]
+
+
+def _unmet(terms: set[Term], seen: set[str]) -> set[Term]:
+    def is_met(term: Term) -> bool:
+        return term in seen if isinstance(term, str) else any(map(term.fullmatch, seen))
+
+    return {term for term in terms if not is_met(term)}
 
 
 def _necessary_part(request: Request) -> Request:
     """The tests that have no alternatives: a match shows that their terms occur."""
 
     def single(tests: Iterable[Test]) -> tuple[Test, ...]:
-        return tuple(
-            t for t in tests if t.sign == "=" and isinstance(t.right, tuple) and len(t.right) == 1
-        )
+        return tuple(test for test in tests if test.sign == "=" and len(values_of(test)) == 1)
 
     clauses: list[Clause] = []
     for clause in request.pattern.clauses:
@@ -76,29 +85,42 @@ def _necessary_part(request: Request) -> Request:
     return Request(Block(tuple(clauses)), (), ())
 
 
-def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[str]]:
-    terms = defaultdict[Kind, set[str]](set)
+def values_of(test: Test) -> list[Term]:
+    """The values or the regex that a test of equality names."""
+    if test.sign not in ("=", "<>"):
+        return []
+    if isinstance(test.right, re.Pattern):
+        return [test.right]
+    return list(map(str, test.right)) if isinstance(test.right, tuple) else []
+
+
+def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[Term]]:
+    terms = defaultdict[Kind, set[Term]](set)
     parts = [part for key in keys for part in (key.parts if isinstance(key, TupleKey) else [key])]
     fields = [field for part in parts if isinstance(part, FieldKey) for field in part.fields]
     blocks = [*request.blocks, *(part for part in parts if isinstance(part, Block))]
     for block in [*blocks, Block(tuple(Test(field, "present") for field in fields))]:
         edges = {c.name for c in request.pattern.clauses + block.clauses if isinstance(c, Edge)}
         for test in block.tests:
-            listed = (
-                test.right if isinstance(test.right, tuple) and test.sign in ("=", "<>") else ()
-            )
             for field in (test.left, test.right):
-                if not isinstance(field, Field) or field.owner == GLOBAL:
-                    continue
-                if field.owner == META:
-                    terms["name", _METADATA].add(str(field.name))
-                elif field.owner in edges:
-                    if field.name in EDGE_FIELDS[:4]:
-                        terms["edge", str(field.name)].update(map(str, listed))
-                elif field.name not in _OPEN_CLASSES:
-                    terms["name", _FEATURE].update({str(field.name)} - _COLUMN_FEATURES)
-                    terms["node", str(field.name)].update(map(str, listed))
+                if isinstance(field, Field) and field.owner != GLOBAL:
+                    for kind, wanted in _field_terms(field, test, field.owner in edges).items():
+                        terms[kind].update(wanted)
     return {kind: wanted for kind, wanted in terms.items() if wanted}
+
+
+def _field_terms(field: Field, test: Test, is_edge: bool) -> dict[Kind, Sequence[Term]]:
+    name = str(field.name)
+    if field.owner == META:
+        return {("name", _METADATA): [name]}
+    if is_edge and name == "enhanced":
+        return {} if test.sign == "absent" else {("edge", name): ["yes"]}
+    if is_edge:
+        return {("edge", name): values_of(test)} if name in EDGE_FIELDS[:4] else {}
+    if name in _OPEN_CLASSES:
+        return {("name", _COLUMN): [name]} if name == "lemma" else {}
+    names = [] if name in _COLUMN_FEATURES else [name]
+    return {("name", _FEATURE): names, ("node", name): values_of(test)}
 
 
 def _vocabulary(kind: Kind, sql: Values) -> str:
@@ -108,26 +130,44 @@ def _vocabulary(kind: Kind, sql: Values) -> str:
         return f"SELECT DISTINCT {sql.label_part('label', name)} FROM {labels}"
     if owner == "node":
         return f"SELECT DISTINCT {sql.feature('n', name)} FROM nodes n"
+    if name == _COLUMN:
+        return f"SELECT 'lemma' FROM rows WHERE {sql.column('rows', 'lemma')} <> '_' LIMIT 1"
     if name == _METADATA:
         keys = (
             rf"regexp_extract_all({sql.column('rows', 'comments')}, '(?m)^#\s*([^=\n]*?)\s*=', 1)"
         )
         return f"SELECT DISTINCT unnest({keys}) FROM rows"
-    lists = " UNION ".join(f"SELECT {sql.column('rows', c)} FROM rows" for c in ("feats", "misc"))
-    names = r"unnest(regexp_extract_all(feats, '(?:^|\|)([^=|]+)=', 1))"
-    return f"SELECT DISTINCT replace(replace({names}, '[', '__'), ']', '') FROM ({lists})"
+    lists = " UNION ".join(
+        f"SELECT '{prefix}' AS prefix, {sql.column('rows', column)} AS entries FROM rows"
+        for prefix, column in ((FEATS_ONLY, "feats"), (MISC_ONLY, "misc"))
+    )
+    names = r"unnest(regexp_extract_all(entries, '(?:^|\|)([^=|]+)=', 1))"
+    return f"SELECT DISTINCT prefix || replace(replace({names}, '[', '__'), ']', '') FROM ({lists})"
 
 
-def _message(kind: Kind, term: str, seen: set[str]) -> str:
+def _feature_names(prefixed: set[str]) -> set[str]:
+    """Each name with its column's prefix, and without it too where that finds it."""
+    names = set(prefixed)
+    for [column], bare in map(place_of, prefixed):
+        if column in place_of(bare)[0]:
+            names.add(bare)
+    return names
+
+
+def _message(kind: Kind, term: Term, seen: set[str]) -> str:
     owner, name = kind
+    if kind == ("edge", "enhanced"):
+        return f"The corpus has no enhanced edge. {_NEEDS_ENHANCED}"
+    if not isinstance(term, str):
+        remedy = _NEEDS_ENHANCED if owner == "edge" and "E:" in term.pattern else ""
+        return f"No {name} in the corpus matches the whole of /{term.pattern}/. {remedy}".strip()
     if owner == "name":
-        known = seen | (_COLUMN_FEATURES if name == _FEATURE else set())
-        return f"The corpus has no {name} {term!r}. {suggest(term, known)}"
+        return _name_message(name, term, seen)
     if owner == "node" or name in ("2", "deep"):
         return f"The corpus never has {name}={term}. {suggest(term, seen)}"
     scheme = scheme_of(label.removeprefix("E:") for label in seen)
     if term.startswith("E:") and not any(label.startswith("E:") for label in seen):
-        remedy = "Enhanced edges need --enhanced, and a corpus with a DEPS column."
+        remedy = _NEEDS_ENHANCED
     elif scheme == "sud" and main_type(term) in UD_ONLY:
         remedy = "That is a UD label, and this corpus is SUD."
     elif scheme == "ud" and (main_type(term) in SUD_ONLY or "@" in term):
@@ -135,3 +175,13 @@ def _message(kind: Kind, term: str, seen: set[str]) -> str:
     else:
         remedy = suggest(term, seen)
     return f"The corpus has no label {term!r}. {remedy}"
+
+
+def _name_message(kind: str, name: str, seen: set[str]) -> str:
+    if kind == _COLUMN:
+        return "The corpus has no lemmas. Use form."
+    if MISC_ONLY + name in seen:
+        return f"The corpus has {name} only in MISC. To mean that, write {MISC_ONLY}{name}."
+    known = {known for known in seen if not known.startswith((FEATS_ONLY, MISC_ONLY))}
+    known |= _COLUMN_FEATURES if kind == _FEATURE else set()
+    return f"The corpus has no {kind} {name!r}. {suggest(name, known)}"

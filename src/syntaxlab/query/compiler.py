@@ -53,6 +53,10 @@ class Query:
     regex_tables: list[RegexTable]
     columns: frozenset[str]
     key_count: int
+    unplaced: frozenset[str]
+    """The features that are looked for in both FEATS and MISC."""
+    written: frozenset[str]
+    """Which of `form` and `lemma` are read."""
 
 
 class _BoundEdge(NamedTuple):
@@ -86,6 +90,8 @@ def compile_request(request: Request, keys: Sequence[Key], enhanced: bool) -> Qu
         compiler.regex_tables,
         frozenset(sql.columns),
         len(keys),
+        frozenset(sql.unplaced),
+        frozenset(sql.written),
     )
 
 

@@ -16,7 +16,7 @@ from syntaxlab.corpus.sources import Part
 from syntaxlab.corpus.store import Shard
 from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import Query
-from syntaxlab.query.relations import BROKEN_DEPENDENCY
+from syntaxlab.query.suitability import check_suitable
 from syntaxlab.query.values import used_parameters
 from syntaxlab.trees.rows import integers, select_sentences
 
@@ -65,13 +65,7 @@ def _with_parameters(query: Query, sql: str) -> tuple[str, dict[str, str]]:
 
 def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
     with opened(work, query.columns, "head_key" in query.columns) as database:
-        if "deps" in query.columns and (
-            broken := database.execute(query.preamble + BROKEN_DEPENDENCY).fetchone()
-        ):
-            raise InputError(
-                f"{work.part.source}: DEPS has {broken[0]}, which is not head:label with a head "
-                "in the sentence. Correct it, or leave out --enhanced."
-            )
+        check_suitable(database, query, work.part.source)
         for table in query.regex_tables:
             sql, parameters = _with_parameters(query, table.candidates)
             values = database.sql(sql, params=parameters).to_arrow_table()

@@ -19,6 +19,7 @@ from syntaxlab.progress import progress
 from syntaxlab.query.advice import absent_terms
 from syntaxlab.query.compiler import Query, compile_request
 from syntaxlab.query.engine import Found, Work, count_part, find_in_part
+from syntaxlab.query.multiword import multiword_hints
 from syntaxlab.query.parse import parse_key, read_request
 from syntaxlab.query.syntax import Key, Request
 
@@ -90,8 +91,11 @@ class Searcher:
     def absences(
         self, request: Request, keys: Sequence[Key], has_matches: bool = False
     ) -> list[str]:
-        works = (Work(part, self.to) for part in parts(self.sources, _ADVICE_BYTES))
-        return absent_terms(request, keys, works, self.enhanced, has_matches)
+        def works() -> Iterator[Work]:
+            return (Work(part, self.to) for part in parts(self.sources, _ADVICE_BYTES))
+
+        absent = absent_terms(request, keys, works(), self.enhanced, has_matches)
+        return absent + multiword_hints(request, works(), has_matches)
 
     def advise(self, request: Request, keys: Sequence[Key], has_matches: bool) -> None:
         for message in self.absences(request, keys, has_matches):

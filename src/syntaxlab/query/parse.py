@@ -11,7 +11,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
 from lark.exceptions import VisitError
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, quote_advice
 from syntaxlab.files import StrPath, composed, read_text
 from syntaxlab.query.checks import Fault, check_key, check_request
 from syntaxlab.query.regexes import from_ocaml, from_pcre
@@ -90,8 +90,8 @@ def _parse(text: str, start: str, place: str, check: Any) -> Any:
             raise error.orig_exc from None
         check(parsed)
     except UnexpectedInput as error:
-        at, cause = error, _unexpected(error)
-        raise InputError(_located(text, place, at, cause)) from None
+        cause = quote_advice(text, error.line) or _unexpected(error)
+        raise InputError(_located(text, place, error, cause)) from None
     except Fault as fault:
         raise InputError(_located(text, place, fault.at, fault.cause)) from None
     return parsed

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
+from syntaxlab.query.features import entry_pattern, place_of
 from syntaxlab.query.relations import BASIC, ENHANCED
 from syntaxlab.trees.sentence import meta_pattern
 
@@ -34,6 +35,10 @@ class Values:
         self.parameters: dict[str, str] = {}
         self.columns = {"sentence", "key"}
         self.relations: list[str] = []
+        self.unplaced: set[str] = set()
+        """The features that are looked for in both FEATS and MISC."""
+        self.written: set[str] = set()
+        """Which of `form` and `lemma` are read."""
         self._numbers = count()
 
     def fresh(self, prefix: str) -> str:
@@ -64,6 +69,9 @@ class Values:
         return "WITH " + ",\n".join(named) + "\n"
 
     def feature(self, node: str, name: str) -> str:
+        if name in ("form", "lemma", "textform", "wordform"):
+            self.columns.add("form")
+            self.written.add("lemma" if name == "lemma" else "form")
         match name:
             case "form":
                 return f"nfc_normalize({self.column(node, 'form')})"
@@ -81,16 +89,16 @@ class Values:
         return f"nfc_normalize({self._listed(node, name)})"
 
     def _word_form(self, node: str, of_word: str, of_empty_node: str) -> str:
-        self.columns.add("form")
         return f"""nfc_normalize(CASE WHEN {node}.word > 0 THEN {of_word}
             WHEN {node}.word IS NULL THEN {of_empty_node} END)"""
 
     def _listed(self, node: str, name: str) -> str:
-        layered = re.sub(r"^(.+?)__(.+)$", r"\1[\2]", name)
-        pattern = self.text(rf"(?:^|\|)(?:{re.escape(layered)}|{re.escape(name)})=([^|]*)")
+        columns, key = place_of(str(name))
+        if len(columns) > 1:
+            self.unplaced.add(key)
+        pattern = self.text(entry_pattern(key))
         found = (
-            f"nullif(regexp_extract({self.column(node, c)}, {pattern}, 1), '')"
-            for c in ("feats", "misc")
+            f"nullif(regexp_extract({self.column(node, c)}, {pattern}, 1), '')" for c in columns
         )
         return f"coalesce({', '.join(found)})"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from syntaxlab.errors import InputError, suggest
+from syntaxlab.errors import InputError, quote_advice, suggest
 from syntaxlab.files import StrPath, read_json, read_text, write_json, write_text
 from syntaxlab.outputs import check_output
 from syntaxlab.studies.schema import Study
@@ -57,10 +57,13 @@ def _path(study: StrPath) -> Path:
 
 def read_study(study: StrPath, overrides: Mapping[str, Any] | None = None) -> StudyFile:
     path = _path(study)
+    text = read_text(path)
     try:
-        data = tomllib.loads(read_text(path))
+        data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{study} is not valid TOML: {error}.") from None
+        line = re.search(r"at line (\d+)", str(error))
+        advice = quote_advice(text, int(line[1])) if line else None
+        raise InputError(f"{study} is not valid TOML: {error}. {advice or ''}".strip()) from None
     for key, value in (overrides or {}).items():
         table, (*outer, last) = data, _key_path(key)
         for name in outer:
@@ -83,6 +86,8 @@ def parse_setting(setting: str) -> tuple[str, Any]:
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
+        if advice := quote_advice(value):
+            raise InputError(f"Cannot read --set {setting}. {advice}") from None
         raise InputError(
             f"Cannot read --set {setting}. The value is TOML, so text needs quotes: "
             f"--set '{key}={json.dumps(value or 'text')}'"

@@ -146,8 +146,10 @@ class LanguageCorpus:
         blocks = [
             block for clauses in others for block in self.clauses(clauses, request, "clauses")
         ]
+        has_matches = bool(self.searcher.count(request).total())
         messages = [
-            f"{self.name}: {message}" for message in self.searcher.absences(request, blocks)
+            f"{self.name}: {message}"
+            for message in self.searcher.absences(request, blocks, has_matches)
         ]
         for message in messages:
             warn(message, SyntaxlabWarning, stacklevel=1)
