@@ -173,12 +173,18 @@ def fresh(name):
     return WORK / name
 
 
+def copied(file, copies):
+    """A file that is named twice is read once."""
+    fresh("copies").mkdir()
+    return [shutil.copy(file, WORK / "copies" / f"{n}.conllu") for n in range(copies)]
+
+
 def count():
     for (file, words), copies in (
         (corpus_file("small.conllu", "UD_Finnish-TDT/*dev*"), 1),
         (large_corpus(), 32),
     ):
-        files, size = [file] * copies, f"{words * copies:,} words"
+        files, size = copied(file, copies), f"{words * copies:,} words"
         theirs = job("theirs.treesearch", QUERY, *files, python=TREESEARCH)
         command("index", *files, "--out", fresh("store"))
         for work, corpora in (
@@ -276,7 +282,7 @@ def parse():
 def scale():
     file, words = large_corpus()
     for millions in (10, 100):
-        files, size = [file] * round(millions * 1e6 / words), f"{millions} million words"
+        files, size = copied(file, round(millions * 1e6 / words)), f"{millions} million words"
         row(
             "Index and convert",
             size,
