@@ -118,10 +118,10 @@ def test_a_judgement_is_kept_in_a_column(model, sheet):
 
 
 def test_which_marks_are_judgements(tiny_gpt2):
-    sheet = write("a.csv", "sentence\n??a\n(*)b\n#c\n#1 d\n\\*e\n＊梟\n*ינשוף")
+    sheet = write("a.csv", "sentence\n??a\n(*)b\n#c\n#1 d\n\\*e\n＊梟\n*ינשוף\n*Very* odd")
     table = printed(sheet, "--model", tiny_gpt2)
-    assert list(table["judgement"]) == ["??", "(*)", "#", "", "", "＊", "*"]
-    assert list(table["sentence"]) == ["a", "b", "c", "#1 d", "*e", "梟", "ינשוף"]
+    assert list(table["judgement"]) == ["??", "(*)", "#", "", "", "＊", "*", ""]
+    assert list(table["sentence"]) == ["a", "b", "c", "#1 d", "*e", "梟", "ינשוף", "*Very* odd"]
 
 
 def test_scores_follow_a_filtered_tables_index(model):
@@ -231,3 +231,14 @@ def test_regions_are_drawn_in_the_sentences_order(tiny_gpt2, faults, monkeypatch
     assert list(pd.isna(bad)) == [True, False, False, True] and Path("p.pdf").exists()
     assert merged_order(["ac", "bc", "ab"]) == list("abc")
     assert merged_order(["abc", "acb"]) == list("abc")
+
+
+def test_a_slip_in_a_label_splits_no_sentence(model):
+    sheet = (
+        "item,condition,region,sentence\n1,good,a,Owls\n1,good,b,hoot\n1,bad,a,Owls\n1,bad,b,hoots"
+    )
+    items = syntaxlab.score_pairs(write("a.csv", sheet.replace("good", "GOOD", 1)), model).items
+    assert list(items["good"]) == ["Owls hoot"]
+    for slip in ("１", "1.0"):
+        with pytest.raises(syntaxlab.InputError, match=r"line 2: .* slip for '1'"):
+            syntaxlab.score_pairs(write("a.csv", sheet.replace("1", slip, 1)), model)

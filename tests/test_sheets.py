@@ -125,3 +125,12 @@ def test_our_own_tables_read_back_whole(scratch_folder):
     )
     write_csv(table, scratch_folder / "a.csv", overwrite=False)
     pd.testing.assert_frame_equal(read_own_csv(scratch_folder / "a.csv"), table, check_exact=True)
+
+
+@pytest.mark.parametrize("slip", ["Long", "long.", "ｌｏｎｇ"])
+def test_a_slip_makes_no_level_or_group_unsaid(faults, slip):
+    text = (faults / "excel-na.csv").read_text()
+    path = write("a.csv", text.replace("long", slip, 1).replace("Ann", "ann", 1))
+    cli("lmer", "rt ~ cond + (1|item)", path).refused("line 4", slip, "factor(cond)")
+    assert len(fixed("rt ~ factor(cond) + (1|item)", path)) == 3
+    assert "slip for 'Ann'" in cli("lmer", "rt ~ freq + (1|subject)", path).err

@@ -137,7 +137,7 @@ def _has_long_line(lines: Iterable[str]) -> bool:
 def _parted(text: str) -> str:
     """Each line as a paragraph. Parsers take a single line break for a space, and would join a
     heading to the sentence after it."""
-    return "\n\n".join(line for line in text.splitlines() if line.strip())
+    return "\n\n".join(filter(None, map(str.strip, text.splitlines())))
 
 
 def _json_lines(lines: Iterator[tuple[int, str]], path: Path) -> Iterator[Document]:

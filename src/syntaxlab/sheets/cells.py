@@ -1,4 +1,7 @@
-"""What a column of text holds: missing values, numbers, or neither."""
+"""What a column of text holds: missing values, numbers, or labels."""
+
+import unicodedata
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -104,3 +107,30 @@ def _parsed(written: pd.Series, mark: str) -> pd.Series:
     valid = written.where(written.str.fullmatch(_number_pattern(mark) + "|[+-]?[Ii]nf"))
     plain = valid.str.replace(f"[{_other(mark)}]|{_OTHER_GROUPING}", "", regex=True)
     return plain.str.replace(_COMMA, _POINT).astype(float)
+
+
+class Lookalike(NamedTuple):
+    """Two spellings of what may be one label. The first is the rarer."""
+
+    odd: str
+    usual: str
+    line: object
+    is_rarer: bool
+
+    def describe(self, column: object, place: object) -> str:
+        return (
+            f"{place}, line {self.line}: {self.odd!r} in column {column!r} looks like a slip for "
+            f"{self.usual!r}"
+        )
+
+
+def find_lookalike(cells: pd.Series) -> Lookalike | None:
+    """Labels that differ only in letter case, width, spaces or a final full stop."""
+    counts = cells.value_counts()
+    usual: dict[str, str] = {}
+    for label in counts.index:
+        plain = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+        other = usual.setdefault(plain.removesuffix(".0").removesuffix(".") or plain, label)
+        if other != label:
+            return Lookalike(label, other, (cells == label).idxmax(), counts[label] < counts[other])
+    return None

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.sheets.cells import as_numbers, is_missing
+from syntaxlab.sheets.cells import as_numbers, find_lookalike, is_missing
 
 INTERCEPT = "(Intercept)"
 _NAME = r"[^\W\d][\w.]*"
@@ -121,6 +121,9 @@ def evaluate(expression: str, table: pd.DataFrame, place: object) -> pd.Series:
             return values.astype(float)
         is_factor = isinstance(values.dtype, pd.CategoricalDtype)
         numbers = None if is_factor else as_numbers(table, values.name, place)
+        if numbers is None and not is_factor and (slip := find_lookalike(values)):
+            cause = slip.describe(values.name, place)
+            raise InputError(f"{cause}. Spell them alike, or use factor({values.name}).")
         return as_factor(values) if numbers is None else numbers
     if found := re.fullmatch(r"(?:as\.)?factor\((.+)\)", expression):
         return as_factor(column(table, found[1], place))

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, SyntaxlabWarning
 from syntaxlab.files import StrPath
+from syntaxlab.sheets.cells import find_lookalike
 from syntaxlab.sheets.reading import read_sheet
 from syntaxlab.stats.formula import (
     INTERCEPT,
@@ -120,6 +121,9 @@ def _variables(
     columns = {name: evaluate(name, table, place) for name in names}
     for name in {name for term in formula.random for name in term.group}:
         columns[f"|{name}"] = as_factor(column(table, name, place))
+        if slip := find_lookalike(columns[f"|{name}"]):  # Words as groups do differ in this way.
+            message = f"{slip.describe(name, place)}. They are taken as two groups."
+            warnings.warn(message, SyntaxlabWarning, stacklevel=3)
     columns |= _response(formula.response, table, place, binomial, notes)
     variables = pd.DataFrame(columns).dropna()
     if len(variables) < 3:

@@ -8,11 +8,12 @@ JUDGEMENT = "judgement"
 # "#1" and "%5" are text. A backslash keeps any mark as text.
 _MARKS = "*∗＊?？#＃%％✓✗"
 _MARKED = re.compile(rf"\\(?=[{_MARKS}])|(?![#%]\d)(\(?[{_MARKS}]+\)|[{_MARKS}]+)\s*")
+_EMPHASIS = re.compile(r"(\*+)\w[^*]*[\w.?!]\1(?!\w)")  # As in Markdown.
 
 
 def split_judgement(text: str) -> tuple[str, str]:
     """The mark, if there is one, and the sentence without it."""
-    found = _MARKED.match(text)
+    found = None if _EMPHASIS.match(text) else _MARKED.match(text)
     return (found[1] or "", text[found.end() :]) if found else ("", text)
 
 

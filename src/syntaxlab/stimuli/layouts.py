@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from syntaxlab.errors import InputError, SyntaxlabWarning, suggest
-from syntaxlab.sheets.cells import is_missing
+from syntaxlab.sheets.cells import find_lookalike, is_missing
 from syntaxlab.stimuli.judgements import split_judgement, with_judgements
 from syntaxlab.stimuli.suites import (
     BAD,
@@ -58,6 +58,8 @@ class TableReader:
         factors = self.layout.factors
         if factors and "condition" not in table and set(factors) <= set(table):
             table = table.assign(condition=joined_levels(table, factors))
+        if "condition" in table:
+            table = table.assign(condition=_roles_spelt_alike(table["condition"]))
         if not self.layout.regions and (pair := _wide_columns(table)):
             return self._wide(self._with_paradigm(table), *pair)
         if names := self._region_columns(table):
@@ -89,6 +91,9 @@ class TableReader:
         for column in (name for name in CELL if name in table):
             if (blank := is_missing(table[column])).any():
                 return f"{self.path}, line {blank.idxmax()}: the {column} is blank. Fill it in."
+            # Names like aB and Ab, in a balanced design, are no slip.
+            if (slip := find_lookalike(table[column])) and slip.is_rarer:
+                return f"{slip.describe(column, self.path)}. Spell them alike, or less alike."
         if once and (repeated := table.duplicated(CELL)).any():
             row = table[repeated].iloc[0]
             return (
@@ -187,6 +192,12 @@ class TableReader:
         message = f"The columns {', '.join(others)} of {self.path} are read as its regions."
         warnings.warn(f"{message} To choose others, use --regions.", SyntaxlabWarning, stacklevel=1)
         return others
+
+
+def _roles_spelt_alike(conditions: pd.Series) -> pd.Series:
+    """Good and GOOD are one condition."""
+    lower = conditions.str.lower()
+    return conditions.mask(lower.isin(list(ROLES)), conditions.groupby(lower).transform("first"))
 
 
 def _with_regions(table: pd.DataFrame, regions: Regions, marks: list[str]) -> Suite:
