@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pyarrow as pa
@@ -309,13 +310,39 @@ def test_a_heading_is_not_joined_to_the_next_sentence(udpipe, basque_lines):
         assert [tree.text for tree in parsed(store)].count("Albiste nagusiak") == 20, file
 
 
-def test_wrapped_lines_stay_in_their_sentence(basque_lines):
-    import textwrap
-
-    text = textwrap.fill(" ".join(basque_lines[:5]), 70)
-    files = [write("a.txt", text), write("a.jsonl", json.dumps({"text": text}))]
-    for source in documents.text_sources(map(str, files), None):
+@pytest.mark.parametrize(("count", "width"), [(1, 50), (5, 70), (9, 130)])
+def test_wrapped_lines_stay_in_their_sentence(basque_lines, count, width):
+    text = textwrap.fill(" ".join(basque_lines[:count]), width)
+    records = [
+        write(f"{n}.jsonl", json.dumps({"text": text} | more))
+        for n, more in enumerate([{}, {"url": "u"}])
+    ]
+    assert "\n" in text
+    for source in documents.text_sources(map(str, [write("a.txt", text), *records]), None):
         assert [document.text for document in documents.read_documents(source)] == [text]
+
+
+def test_a_sentence_that_a_command_skips_is_counted(toy):
+    write(
+        "toy.py", TOY_PARSER.replace("text.splitlines()", "text.replace('LONG', '').splitlines()")
+    )
+    text = write("a.txt", "a b c d e f g h i j\nLONG\nk l m n o p q r s t\n\nLONG\n\nu")
+    store = syntaxlab.parse(text, toy, "store")
+    assert (len(parsed(store)), store.summary()["dropped"]) == (
+        3,
+        {"passages that the parser skipped": 2},
+    )
+
+
+def test_a_commands_log_is_no_model_and_a_folders_texts_are_named(toy):
+    write("toy.py", "open('logs/log', 'a').write('x')" + TOY_PARSER)
+    for name in ("logs/log", "texts/license.txt", "texts/README.md"):
+        write(name, "a")
+    for _ in range(2):
+        result = cli(
+            "parse", "texts", "--parser", f"{toy} --log-dir logs", "--out", "store", "--json"
+        )
+        assert result.json["sentences"] == 1 and "not read: README.md" in result.err
 
 
 def texts_of(shared, treebank, count):

@@ -58,7 +58,7 @@ def test_what_cannot_be_read_is_an_error(monkeypatch):
 
 
 def test_what_is_not_read_is_named():
-    for name in ("a.conllu", "a.txt", "README.md", "b.txt", ".old/c.conllu"):
+    for name in ("a.conllu", "a.txt", "README.md", "b.txt", ".old/deep/c.conllu"):
         corpus(f"c/{name}", 1)
     syntaxlab.index(corpus("d.conllu", 1), "c/store")
     result = count("c")
@@ -81,10 +81,13 @@ def test_a_store_beside_its_source_is_refused():
     syntaxlab.index("store", "sud", to="sud")
     for corpora in (["c", "store"], ["store", "sud"], ["sud", "c"]):
         count(*corpora).refused("count twice")
+    Path("c/a.conllu").rename("c/renamed.conllu")
     Path("c").rename("moved")
     count("store", "moved").refused("count twice")
     write("other/a.conllu", conllu("namesake/X/0/root"))
     assert count("store", "other").json["count"] == 3
+    syntaxlab.index(write("c/a.conllu", conllu("later/X/0/root")), "later")
+    assert count("store", "later").json["count"] == 3
     cli(
         "probe", "train", "--model", "m", "--treebank", "store", "--dev", "moved", "--out", "p"
     ).refused("also in the training")
@@ -136,3 +139,9 @@ def test_a_containers_quota_bounds_workers_and_memory(monkeypatch):
     assert database._memory_limit(small) == 400 << 20
     monkeypatch.setenv("SYNTAXLAB_WORKER_COUNT", "4")
     assert database._memory_limit(small) == 100 << 20
+
+
+def test_an_extension_that_fails_locks_no_store():
+    syntaxlab.index(corpus("a.conllu", 2), "store")
+    cli("index", "a.conllu", write("bad.conllu", "x"), "--out", "store").refused("line 1")
+    assert cli("index", "a.conllu", "--out", "store", "--json").json["sentences"] == 2

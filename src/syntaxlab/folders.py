@@ -3,13 +3,16 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.files import plain_suffix
 
 STORE_MANIFEST = "store.json"
-_DOCUMENTS = {"README", "LICENSE", "LICENCE", "CONTRIBUTING", "CITATION", "STATS.XML", "EVAL.LOG"}
+_DOCUMENTS = {"LICENSE", "LICENCE", "CONTRIBUTING", "CITATION", "stats.xml", "eval.log"}
+_GLANCE = 1000
 _SHOWN = 5
 
 
@@ -19,11 +22,12 @@ class Listing(NamedTuple):
     """Their files are not listed."""
     hidden: list[Path]
     """Files and folders that hold editors' and git's copies, or a UD repository's sources."""
+    documentation: list[Path]
 
 
 def list_folder(folder: Path) -> Listing:
-    """All that is below a folder, through links too, but without READMEs and licences."""
-    listing = Listing([], [], [])
+    """All that is below a folder, through links too."""
+    listing = Listing([], [], [], [])
     _add_folder(folder, listing, ())
     return Listing(*map(sorted, listing))
 
@@ -39,7 +43,9 @@ def _add_folder(folder: Path, listing: Listing, above: tuple[Path, ...]) -> None
             listing.stores.append(entry)
         elif entry.is_dir():
             _add_folder(entry, listing, (*above, real))
-        elif not is_documentation(entry):
+        elif is_documentation(entry):
+            listing.documentation.append(entry)
+        else:
             listing.files.append(entry)
 
 
@@ -61,8 +67,18 @@ def is_hidden(path: Path) -> bool:
 
 def is_documentation(path: Path) -> bool:
     is_text = path.suffix.lower() in ("", ".md", ".txt", ".rst", ".cff", ".xml", ".log")
-    stem = path.stem.upper()
-    return is_text and (stem in _DOCUMENTS or path.name.upper() in _DOCUMENTS)
+    # In lower case, "license" and "citation" may be what a set of sentences is about.
+    return is_text and (
+        path.stem.upper() == "README" or not _DOCUMENTS.isdisjoint([path.stem, path.name])
+    )
+
+
+def holds(path: Path, suffixes: Sequence[str]) -> bool:
+    """Whether a hidden file, or one near the top of a hidden folder, is of these kinds."""
+    if path.name.startswith("._") or path.name in (".git", "__MACOSX"):
+        return False
+    inside = islice(path.rglob("*"), _GLANCE)
+    return any(plain_suffix(file) in suffixes for file in chain([path], inside))
 
 
 def warn_unread(folder: Path, unread: Sequence[Path], remedy: str) -> None:

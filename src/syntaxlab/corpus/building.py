@@ -44,7 +44,7 @@ def build_store(
     with _locked(folder, wait=earlier is Earlier.SHARE):
         before = Manifest.read(folder)
         _check_claim(folder, before, settings, earlier)
-        removable = _removable(folder, before, earlier)
+        removable = _removable(folder, before, settings, earlier)
         plan = _Plan(folder, settings, earlier is Earlier.REDO)
         shards = _make_shards(plan, jobs, workers)
         Manifest(True, settings, shards).write(folder)
@@ -52,7 +52,7 @@ def build_store(
             removable |= plan.made_paths()
         for path in (removable - {s.path for s in shards}) | set(folder.glob(f".*{PARTIAL}")):
             path.unlink(missing_ok=True)
-    return Store(folder, shards, settings["sources"])
+    return Store(folder, shards)
 
 
 class _Plan:
@@ -142,23 +142,26 @@ def _check_claim(
     is_ours = before or has_shards or earlier is Earlier.SHARE
     if not is_ours and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds other files. Name a new or empty folder for the store.")
-    if (
-        earlier is Earlier.EXTEND
-        and before
-        and has_shards
-        and not _extends(before.settings, settings)
-    ):
+    if earlier is not Earlier.EXTEND or not before or not has_shards:
+        return
+    # After an extension that failed, the command that first made the store must still work.
+    is_retreat = not before.is_complete and _extends(settings, before.settings)
+    if not is_retreat and not _extends(before.settings, settings):
         raise InputError(
             f"Store {folder} was made from other sources or settings, and that work would be "
             "lost. Name another folder, or add --overwrite."
         )
 
 
-def _removable(folder: Path, before: Manifest | None, earlier: Earlier) -> set[Path]:
+def _removable(
+    folder: Path, before: Manifest | None, settings: dict[str, Any], earlier: Earlier
+) -> set[Path]:
     """The shards that may go if this run does not use them."""
     if earlier is Earlier.SHARE:
         return set()
-    if earlier is not Earlier.EXTEND or (before and not before.is_complete):
+    if earlier is not Earlier.EXTEND:
+        return set(shard_files(folder))
+    if before and not before.is_complete and _extends(before.settings, settings):
         return set(shard_files(folder))
     # Nothing says what made a shard that no manifest lists.
     return {shard.path for shard in before.shards} if before else set()

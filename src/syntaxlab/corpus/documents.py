@@ -5,22 +5,22 @@ import html
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress, pairwise
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
 from syntaxlab.cache import cache_folder
+from syntaxlab.corpus.line_breaks import joined, parted
 from syntaxlab.errors import InputError
 from syntaxlab.files import composed, parse_json, plain_suffix, reading
-from syntaxlab.folders import first_names, list_folder
+from syntaxlab.folders import first_names, holds, list_folder, warn_unread
 
 MC4_REVISION = "1ddc917116b730e1859edef32896ec5c16be51d0"
 MC4_URL = "https://huggingface.co/datasets/allenai/c4/resolve/{revision}/multilingual/{file}"
 _MC4_SHARDS = {"eu": 64, "sr": 256, "hu": 1024, "de": 2048, "ru": 4096}
 # Text without blank lines is cut at a line's end once it is this long.
 _LONGEST_PARAGRAPH = 100_000
-# Wrapped text has lines of about this many characters.
-_WRAPPED_WIDTH = range(40, 121)
+_TEXT_SUFFIXES = (".txt", ".json", ".jsonl", ".parquet")
 _ID_FIELDS = ("url", "id")
 
 
@@ -58,6 +58,8 @@ def _named_sources(name: str, max_shards: int | None) -> list[TextSource]:
     listing = list_folder(path)
     if not listing.files:
         raise InputError(f"Folder {path} holds no text.")
+    hidden = [entry for entry in listing.hidden if holds(entry, _TEXT_SUFFIXES)]
+    warn_unread(path, listing.documentation + hidden, "Name any that are texts by themselves.")
     return [TextSource(file.relative_to(path).as_posix(), file) for file in listing.files]
 
 
@@ -118,26 +120,7 @@ def _record(record: object, place: str, fallback: str) -> Document:
     text = record["text"].encode(errors="replace").decode()
     if "revid" in record:
         text = html.unescape(text)
-    is_from_the_web = "url" in record or "revid" in record
-    return Document(name, text if _is_wrapped(text) and not is_from_the_web else _parted(text))
-
-
-def _is_wrapped(text: str) -> bool:
-    """Whether lines break in the middle of sentences, as in a book's text."""
-    lines = [line.strip() for line in text.splitlines()]
-    breaks = [(line, following) for line, following in pairwise(lines) if line and following]
-    inside = sum(len(line) in _WRAPPED_WIDTH and line[-1].isalnum() for line, _ in breaks)
-    return inside > max(1, len(breaks) / 2) and not _has_long_line(lines)
-
-
-def _has_long_line(lines: Iterable[str]) -> bool:
-    return any(len(line) > _WRAPPED_WIDTH[-1] for line in lines)
-
-
-def _parted(text: str) -> str:
-    """Each line as a paragraph. Parsers take a single line break for a space, and would join a
-    heading to the sentence after it."""
-    return "\n\n".join(filter(None, map(str.strip, text.splitlines())))
+    return Document(name, parted(text, is_from_the_web="url" in record or "revid" in record))
 
 
 def _json_lines(lines: Iterator[tuple[int, str]], path: Path) -> Iterator[Document]:
@@ -181,17 +164,15 @@ def _wiki_articles(lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
 
 
 def _article(name: str, lines: list[str]) -> Document:
-    return Document(name, _parted(html.unescape("".join(lines[1:]))))  # The first is the title.
+    text = html.unescape("".join(lines[1:]))  # The first line is the title.
+    return Document(name, parted(text, is_from_the_web=True))
 
 
 def _paragraphs(lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
     body, size = list[tuple[int, str]](), 0
     for number, line in chain(lines, [(0, "")]):
         if body and (not line.strip() or size > _LONGEST_PARAGRAPH):
-            texts = [text for _, text in body]
-            # No one wraps text so widely, so here each line is a paragraph or a heading.
-            gap = "\n\n" if _has_long_line(texts) else "\n"
-            yield Document(f"line {body[0][0]}", gap.join(texts))
+            yield Document(f"line {body[0][0]}", joined([text for _, text in body]))
             body, size = [], 0
         if line.strip():
             body.append((number, line.strip()))

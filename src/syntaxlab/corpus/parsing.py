@@ -9,7 +9,7 @@ from pathlib import Path
 
 from syntaxlab.corpus.building import Earlier, Job, build_store
 from syntaxlab.corpus.documents import Document, TextSource, read_documents, text_sources
-from syntaxlab.corpus.parsers import Parser, make_parser, serbian
+from syntaxlab.corpus.parsers import SKIPPED, Parser, make_parser, serbian
 from syntaxlab.corpus.parsers.literacy import Literacy
 from syntaxlab.corpus.parsers.running import parse_all
 from syntaxlab.corpus.sources import Corpora, as_list
@@ -89,9 +89,14 @@ def parse_sources(
     literacy = Literacy(parser, identity, afresh=earlier is Earlier.REDO)
 
     def jobs() -> Iterator[Job]:
+        read, unread = 0, Counter[str]()
         for source in sources:
             for documents in _batches(source):
                 batch = _readable(source, documents, literacy)
+                read += len(batch.documents)
+                unread += batch.unread
+                if unread.total() > read:
+                    raise _unseen_script(source, unread)
                 parts = [FORMAT, identity, limits.max_words, source.name, batch.documents]
                 if batch.unread or batch.transliterated:
                     parts += [batch.unread, sorted(batch.transliterated)]
@@ -135,14 +140,16 @@ def _readable(source: TextSource, documents: list[Document], literacy: Literacy)
             batch.unread[script] += 1
         else:
             batch.documents.append(document)
-    if batch.unread.total() > len(batch.documents):
-        [(script, _)] = batch.unread.most_common(1)
-        raise InputError(
-            f"{source.name} is mostly in {script} script from {documents[0].name} on, and the "
-            "parser has not seen that script, so its trees would mean nothing. Use another "
-            "parser, or transliterate the text."
-        )
     return batch
+
+
+def _unseen_script(source: TextSource, unread: Counter[str]) -> InputError:
+    [(script, _)] = unread.most_common(1)
+    return InputError(
+        f"Most of the text so far, up to {source.name}, is in {script} script. The parser has not "
+        "seen that script, so its trees would mean nothing. Use another parser, or transliterate "
+        "the text."
+    )
 
 
 def _parse_shard(parser: Parser, max_words: int, batch: _Batch, stem: Path) -> Shard:
@@ -160,6 +167,8 @@ def _parse_shard(parser: Parser, max_words: int, batch: _Batch, stem: Path) -> S
         for number, sentence in enumerate(parsed, 1):
             if sentence is None:
                 dropped[f"sentences over {max_words} words"] += 1
+            elif sentence == SKIPPED:
+                dropped["passages that the parser skipped"] += 1
             else:
                 body = _REPLACED_COMMENTS.sub("", sentence).strip("\r\n")
                 pieces.append(f"{origin}# sent_id = {document.name}#{number}\n{body}\n\n")

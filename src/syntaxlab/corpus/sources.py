@@ -20,7 +20,7 @@ from syntaxlab.files import (
     refuse_unreadable,
     without_compression,
 )
-from syntaxlab.folders import first_names, list_folder, warn_unread
+from syntaxlab.folders import first_names, holds, list_folder, warn_unread
 from syntaxlab.trees.conllu import Block, parse_block, read_blocks
 from syntaxlab.trees.rows import COLUMNS, sentences
 from syntaxlab.trees.sentence import Sentence
@@ -87,10 +87,7 @@ def _folder_files(folder: Path) -> list[Path]:
         raise InputError(
             f"Folder {folder} is not a store, and holds no {' or '.join(_SUFFIXES)} files.{stores}"
         )
-    unread += listing.stores
-    for hidden in listing.hidden:
-        if hidden.name == "not-to-release" or any(map(_is_corpus_file, hidden.glob("*"))):
-            unread.append(hidden)
+    unread += listing.stores + [hidden for hidden in listing.hidden if holds(hidden, _SUFFIXES)]
     warn_unread(folder, unread, "Name any that are corpora by themselves.")
     return files
 

@@ -173,8 +173,6 @@ class Manifest(NamedTuple):
 class Store:
     folder: Path
     shards: list[Shard] = field(repr=False)
-    origins: list[str] = field(repr=False)
-    """Where the files and stores that it was made from were at the time."""
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -189,7 +187,7 @@ class Store:
                 f"Store {folder} is unfinished, so its counts would be too low. Wait for the "
                 "command that is making it, or run that command again to resume."
             )
-        return cls(folder, manifest.shards, manifest.settings["sources"])
+        return cls(folder, manifest.shards)
 
     def __fspath__(self) -> str:
         return str(self.folder)

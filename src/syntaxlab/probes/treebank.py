@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from syntaxlab.corpus.overlap import overlap
+from syntaxlab.corpus.overlap import find_overlap
 from syntaxlab.corpus.sources import Corpora, Source, as_list, identify, read_sentences, resolve
 from syntaxlab.corpus.ud import split_of
 from syntaxlab.errors import InputError
@@ -52,7 +52,7 @@ def find_treebank(corpus: Corpora, dev: Corpora | None = None) -> Treebank:
             "and the file to choose a layer on with --dev."
         )
     held_out = resolve(dev) if dev else [source for source in split("dev") if source not in train]
-    if any(overlap(source, other) for source in held_out for other in train):
+    if any(source in train for source in held_out) or find_overlap(held_out, train):
         raise InputError("The dev corpus is also in the training data, which inflates its scores.")
     return Treebank(name, train, held_out)
 

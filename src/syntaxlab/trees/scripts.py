@@ -6,6 +6,8 @@ from functools import cache
 
 # Japanese mixes the first three, so they count as one script.
 _WITH_HAN = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC", "BOPOMOFO"}
+# One of their characters says as much as this many letters.
+_WEIGHTS = {"Han": 3, "Hangul": 2}
 _UNSPACED = {"Han", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan", "Yi", "Javanese", "Balinese"}
 
 
@@ -30,8 +32,8 @@ def letters_by_script(text: str) -> Counter[str]:
 
 
 def main_script(text: str) -> str | None:
-    commonest = letters_by_script(text).most_common(1)
-    return commonest[0][0] if commonest else None
+    letters = letters_by_script(text)
+    return max(letters, key=lambda name: letters[name] * _WEIGHTS.get(name, 1), default=None)
 
 
 def is_unspaced(character: str) -> bool:

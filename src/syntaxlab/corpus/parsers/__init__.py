@@ -5,6 +5,9 @@ from typing import Protocol
 
 from syntaxlab.errors import InputError
 
+SKIPPED = ""
+"""In place of a sentence: a passage that the parser passed over."""
+
 
 class Parser(Protocol):
     is_fully_identified: bool

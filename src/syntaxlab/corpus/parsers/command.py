@@ -8,10 +8,11 @@ import signal
 import subprocess
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from syntaxlab.cache import known_checksum
+from syntaxlab.corpus.parsers import SKIPPED
 from syntaxlab.errors import InputError
 from syntaxlab.files import fingerprint
 from syntaxlab.folders import list_folder
@@ -20,6 +21,9 @@ from syntaxlab.trees.rows import sentences
 
 # A parser that respells its text, or splits contractions, still gives about as many letters.
 _LEAST_SHARE_RESPELT = 0.9
+_INCOMPLETE = "it returned trees for only part of the text"
+# What follows such an option changes with every run, and is no model.
+_WRITTEN_TO = re.compile(r"--?(log|out|output|tmp|temp|cache)([-_]?(dir|file|folder|path))?")
 
 
 class CommandParser:
@@ -36,9 +40,14 @@ class CommandParser:
 
     def identify(self) -> str:
         """The command, and the content of each file and folder that it names."""
-        named = [word.rpartition("=")[2] for word in self.words if len(word) < 256]
         files = []
-        for path in map(Path, filter(None, named)):
+        for before, word in pairwise(["", *self.words]):
+            option, _, name = word.rpartition("=")
+            if not 0 < len(name) < 256:
+                continue
+            path = Path(name)
+            if _WRITTEN_TO.fullmatch(option or before):
+                continue
             if path.is_file():
                 files.append(path)
             elif path.is_dir() and not self.folder.is_relative_to(path.resolve()):
@@ -53,13 +62,15 @@ class CommandParser:
         trees = list(sentences(parse_block(Block(output, "its output"))))
         pieces = [p for p in re.split(r"\n\s*\n", output.decode()) if re.search(r"(?m)^\d", p)]
         parsed: list[list[str | None]] = [[] for _ in texts]
-        returned = ["" for _ in texts]
+        returned: list[list[str]] = [[] for _ in texts]
         written = [tree.text for tree in trees]
         for tree, piece, document in zip(trees, pieces, _traced(written, texts), strict=True):
             parsed[document].append(piece if len(tree.words) <= max_words else None)
-            returned[document] += tree.text
-        if not all(map(_covers, returned, texts)):
-            raise RuntimeError("it returned trees for only part of the text")
+            returned[document].append(_letters(tree.text))
+        last = max((n for n, text in enumerate(texts) if _letters(text)), default=0)
+        for document, text in enumerate(texts):
+            gaps = _count_gaps(returned[document], _letters(text), ends_run=document == last)
+            parsed[document] += [SKIPPED] * gaps
         return parsed
 
     def _run(self, text: str) -> bytes:
@@ -86,8 +97,22 @@ def _traced(sentences: Sequence[str], texts: Sequence[str]) -> Iterator[int]:
         position = min(start + len(own), ends[document])
 
 
-def _covers(returned: str, given: str) -> bool:
-    back, sent = ("".join(filter(str.isalnum, text)) for text in (returned, given))
-    if sent.startswith(back):
-        return back == sent
-    return len(back) >= _LEAST_SHARE_RESPELT * len(sent)
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def _count_gaps(returned: list[str], given: str, ends_run: bool) -> int:
+    """How many passages of a document the parser passed over. A gap at the end of a run may mean
+    that it stopped early, so that is an error."""
+    gaps, position = 0, 0
+    for sentence in returned:
+        found = given.find(sentence, position)
+        if found < 0:
+            if sum(map(len, returned)) < _LEAST_SHARE_RESPELT * len(given):
+                raise RuntimeError(_INCOMPLETE)
+            return 0
+        gaps += found > position
+        position = found + len(sentence)
+    if position < len(given) and ends_run:
+        raise RuntimeError(_INCOMPLETE)
+    return gaps + (position < len(given))
