@@ -28,6 +28,9 @@ from syntaxlab.trees.joining import find_regions, join_regions
         "הינשוף |ישן|.",
         "هل نامت |البومة|؟",
         "उल्लू |सोया|।",
+        "Hij komt |'s avonds",
+        'A 6" |nail',
+        "John said |...and left",
         "It costs |.5 |euros",
     ],
 )

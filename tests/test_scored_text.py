@@ -10,6 +10,7 @@ from conftest import BERT, ROBERTA, XLMR, cli, tiny_model, write
 from pytest import approx
 
 import syntaxlab
+from syntaxlab.stimuli.reading import read_suite
 from syntaxlab.studies.region_plot import merged_order
 
 JAPANESE = "学生が本を読んだ"
@@ -186,7 +187,14 @@ def test_a_column_for_each_region(tiny_gpt2):
     cli("score", write("a.csv", with_a_note), "--model", tiny_gpt2).refused("--regions")
     [first, second] = regions("sentence,r1,r2\nהילד,ה,ילד")
     assert first[3] + second[3] == approx(plain_models.logprob(tiny_gpt2, "הילד"), abs=0.001)
-    cli("score", write("a.csv", "sentence,r1,r2\na b,a,c"), "--model", tiny_gpt2).refused("line 2")
+    cli(
+        "score",
+        write("a.csv", "sentence,r1,r2\na b,a,c"),
+        "--model",
+        tiny_gpt2,
+        "--regions",
+        "r1,r2",
+    ).refused("line 2")
 
 
 def test_rs_na_is_no_sentence(tiny_gpt2, faults):
@@ -242,3 +250,52 @@ def test_a_slip_in_a_label_splits_no_sentence(model):
     for slip in ("１", "1.0"):
         with pytest.raises(syntaxlab.InputError, match=r"line 2: .* slip for '1'"):
             syntaxlab.score_pairs(write("a.csv", sheet.replace("1", slip, 1)), model)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "sentences"),
+    [
+        ("a.csv", "sentence,first,second\na b,good,good\nc d,good,bad", ["a b", "c d"]),
+        ("a.csv", "sentence,R1,R2\nOwls hoot.,fine,odd", ["Owls hoot."]),
+        ("a.tsv", "sentence\nYes, owls hoot.", ["Yes, owls hoot."]),
+        ("a.csv", "sentence,good,bad\nThe keys ___ here.,are,is", ["The keys ___ here."]),
+        (
+            "a.csv",
+            "sentence,good,bad\nA rather long context comes first.,Он ест.,Он едят.",
+            ["Он ест.", "Он едят."],
+        ),
+        ("a.csv", "item,condition,r1,r2,r3\n1,bad,The keys,*is here,?", ["The keys is here?"]),
+    ],
+)
+def test_a_layout_is_not_taken_for_another(name, text, sentences):
+    assert list(read_suite([write(name, text)]).table["sentence"]) == sentences
+
+
+def test_a_gap_in_numbered_regions_is_no_sentence(tiny_gpt2):
+    sheet = write("a.csv", "region1,region2,region4,critical\nthe,keys,here,are")
+    cli("score", sheet, "--model", tiny_gpt2).refused("--regions")
+
+
+@pytest.mark.filterwarnings("ignore:.*empty or too long")
+def test_a_blank_sentence_keeps_its_row_and_gets_no_score(model):
+    assert model.score([""], prefixes="The")["logprob"].isna().all()
+    assert list(model.surprisal(["a", "", "b"])["number"]) == [1, 2, 3]
+
+
+def test_a_sheet_can_gather_the_scores_of_several_models(tiny_gpt2):
+    write("0.csv", "item,condition,sentence\n1,good,a\n1,bad,b")
+    for n in range(3):
+        assert (
+            cli(
+                "score",
+                f"{n}.csv",
+                "--model",
+                tiny_gpt2,
+                "--by",
+                "sentence",
+                "--out",
+                f"{n + 1}.csv",
+            ).code
+            == 0
+        )
+    assert pd.read_csv("3.csv").filter(like="logprob").shape == (2, 3)

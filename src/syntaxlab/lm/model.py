@@ -12,6 +12,7 @@ from syntaxlab.lm import tables
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tables import Sentences, Total
+from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.joining import join_regions
 
 _NOISE_SAMPLE = 64
@@ -52,12 +53,13 @@ class Model(Scoring):
             )
             scores = regions[regions["position"] == 2][["logprob", "tokens", "crossing", "unknown"]]
             if "prefix" not in table or list(table["prefix"]) != given:
-                table = table.rename(columns={"prefix": "given_prefix"})
+                table = making_room(table, ["prefix"])
                 table.insert(table.columns.get_loc("sentence"), "prefix", given)
         elif separator is not None:
             raise InputError("A separator goes between a prefix and its sentence. Give prefixes.")
         else:
             scores = tables.total_table(table["sentence"], self.totals(table["sentence"]))
+        scores["logprob"] = scores["logprob"].where(scores["tokens"] > 0)
         if mean:
             scores["logprob"] /= scores["tokens"]
         return tables.beside(table, scores)

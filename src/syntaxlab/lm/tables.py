@@ -15,6 +15,7 @@ from syntaxlab.lm.tokens import (
     count_unknown,
     span_logprobs,
 )
+from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.sentence import Passage
 
 Sentences: TypeAlias = Iterable[str] | pd.DataFrame
@@ -83,13 +84,9 @@ def prefixes_for(table: pd.DataFrame, prefixes: Iterable[str]) -> list[str]:
 
 
 def beside(own: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """Row by row. A column of the user's that has the name of one of ours becomes `given_…`."""
-    renamed = {}
-    for name in own.columns.intersection(added.columns):
-        renamed[name] = f"given_{name}"
-        while renamed[name] in own:
-            renamed[name] = f"given_{renamed[name]}"
-    return own.rename(columns=renamed).assign(**{name: added[name].array for name in added})
+    """Row by row."""
+    kept = making_room(own, added.columns)
+    return kept.assign(**{name: added[name].array for name in added})
 
 
 def total_table(texts: Iterable[str], totals: Mapping[str, Total]) -> pd.DataFrame:
@@ -100,7 +97,9 @@ def total_table(texts: Iterable[str], totals: Mapping[str, Total]) -> pd.DataFra
 
 
 def spaced_words(text: str) -> Passage:
-    return Passage(text, tuple(word.span() for word in re.finditer(r"\S+", text)))
+    """A blank text has one empty word, so that it keeps a row."""
+    spans = tuple(word.span() for word in re.finditer(r"\S+", text))
+    return Passage(text, spans or ((0, 0),))
 
 
 def span_table(

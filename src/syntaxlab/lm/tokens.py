@@ -1,5 +1,6 @@
 """Subword tokens, and which words they belong to."""
 
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -62,11 +63,13 @@ class TokenScores(NamedTuple):
 def unknown_spans(text: str, encoded: Encoded, unknown_id: int | None) -> list[Span]:
     """Most tokenizers put an unknown token for what they lack. Some just leave it out."""
     spans, done = [], 0
+    # A tokenizer that composes characters gives the offsets of only their first parts.
+    is_composed = unicodedata.is_normalized("NFC", text)
     for token, (start, end) in [
         *zip(encoded.ids, encoded.offsets, strict=True),
         (-1, (len(text),) * 2),
     ]:
-        if start > done and any(map(str.isalnum, text[done:start])):
+        if start > done and is_composed and any(map(str.isalnum, text[done:start])):
             spans.append((done, start))
         if token == unknown_id and start < end:
             spans.append((start, end))

@@ -32,12 +32,12 @@ def read_sheet(path: Path, expected: Collection[str]) -> pd.DataFrame:
         rows = _excel_rows(path)
     else:
         text = read_text(path)
-        separator = _separator(text, expected)
+        separator = _separator(text, expected, plain_suffix(path))
         rows = _text_rows(path, text, separator)
     rows = {line: row for line, row in rows.items() if "".join(row).strip()}
     if not rows:
         raise InputError(f"{path} is empty.")
-    start = max(islice(rows, _HEADER_WITHIN), key=lambda line: _named(rows[line], expected))
+    start = _header_line(rows, expected)
     body = {line: row for line, row in rows.items() if line > start and row != rows[start]}
     header = _header(rows[start], expected, f"{path}, line {start}")
     if _has_row_names(rows[start], body, separator):
@@ -60,14 +60,23 @@ def _named(row: list[str], expected: Collection[str]) -> int:
     return len(set(map(_loose, expected)) & set(map(_loose, row)))
 
 
+def _header_line(rows: Rows, expected: Collection[str]) -> int:
+    """A row of data may hold words like "good" too, but then a row as full is above it."""
+    named = {line: _named(rows[line], expected) for line in islice(rows, _HEADER_WITHIN)}
+    best = max(named, key=named.__getitem__)
+    filled = {line: sum(bool(cell.strip()) for cell in rows[line]) for line in named}
+    return next((line for line in named if named[line] and filled[line] >= filled[best]), best)
+
+
 def _named_by_best_line(text: str, separator: str, expected: Collection[str]) -> int:
     lines = [line[:10_000] for line in text.split("\n", 99)[:99] if line.strip()]
     rows = [next(csv.reader([line], delimiter=separator)) for line in lines[:_HEADER_WITHIN]]
     return max((_named(row, expected) for row in rows), default=0)
 
 
-def _separator(text: str, expected: Collection[str]) -> str:
-    best = max(_SEPARATORS, key=lambda mark: _named_by_best_line(text, mark, expected))
+def _separator(text: str, expected: Collection[str], suffix: str) -> str:
+    usual = "," if suffix == ".csv" else "\t"  # It settles a tie, as with a single column.
+    best = max(usual + _SEPARATORS, key=lambda mark: _named_by_best_line(text, mark, expected))
     # R's write.table parts quoted names by spaces. Any other spaces are those of a title or a cell.
     if re.match(r'"[^"\n]*"( "[^"\n]*")+\n', text):
         return " "

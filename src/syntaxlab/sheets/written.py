@@ -1,5 +1,6 @@
 """The CSV that syntaxlab writes: spreadsheets open its text as text, and it reads back whole."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -71,3 +72,13 @@ def _typed(cells: pd.Series) -> pd.Series:
     # Labels like 1.1 and 1.10 would become one number. Zero has two signs.
     numbers = distinct.astype(float)
     return cells if numbers[numbers != 0].duplicated().any() else cells.astype(float)
+
+
+def making_room(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """A column of the user's that has the name of one of ours becomes `given_…`."""
+    for name in names:
+        free = name
+        while free in table:
+            free = f"given_{free}"
+        table = table.rename(columns={name: free})
+    return table

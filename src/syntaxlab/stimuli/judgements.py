@@ -4,6 +4,8 @@ import re
 
 import pandas as pd
 
+from syntaxlab.sheets.written import making_room
+
 JUDGEMENT = "judgement"
 # "#1" and "%5" are text. A backslash keeps any mark as text.
 _MARKS = "*∗＊?？#＃%％✓✗"
@@ -21,4 +23,4 @@ def with_judgements(table: pd.DataFrame, marks: list[str]) -> pd.DataFrame:
     """The column is added only if some sentence has a mark."""
     if not any(marks):
         return table
-    return table.rename(columns={JUDGEMENT: f"given_{JUDGEMENT}"}).assign(**{JUDGEMENT: marks})
+    return making_room(table, [JUDGEMENT]).assign(**{JUDGEMENT: marks})

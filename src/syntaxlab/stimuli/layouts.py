@@ -10,6 +10,7 @@ import pandas as pd
 
 from syntaxlab.errors import InputError, SyntaxlabWarning, suggest
 from syntaxlab.sheets.cells import find_lookalike, is_missing
+from syntaxlab.sheets.written import making_room
 from syntaxlab.stimuli.judgements import split_judgement, with_judgements
 from syntaxlab.stimuli.suites import (
     BAD,
@@ -26,7 +27,7 @@ from syntaxlab.trees.joining import find_regions, join_regions
 from syntaxlab.trees.sentence import Passage
 
 _NUMBERED_REGION = r"(?i)(?:region|reg|r)[ _.]?(\d+)"
-_NOT_A_SENTENCE = r"(?i)[\W\d]*|true|false|yes|no"
+_NOT_A_SENTENCE = re.compile(r"(?i)[\W\d]*|true|false|yes|no")
 _SENTENCE_END = r"[.?!]\W*$"
 
 
@@ -118,9 +119,9 @@ class TableReader:
 
     def _wide(self, table: pd.DataFrame, good: str, bad: str) -> Suite:
         self._require_keys(table[["paradigm"]], once=False)
-        table = table.rename(columns={name: f"given_{name}" for name in ("condition", "sentence")})
+        table = making_room(table, ["condition", "sentence"])
         if "item" not in table or table.duplicated(ITEM).any() or (table["item"] == "").any():
-            table = table.rename(columns={"item": "given_item"})
+            table = making_room(table, ["item"])
             table["item"] = (table.groupby("paradigm").cumcount() + 1).astype("str")
         sides = [
             table.drop(columns=[good, bad]).assign(condition=condition, sentence=table[column])
@@ -132,6 +133,10 @@ class TableReader:
         """A sentence's mark, and its regions' places: in the sentence itself, if that is given."""
         first = next((index for index, text in enumerate(texts) if text), 0)
         mark, texts[first] = self._split(texts[first])
+        for later in range(first + 1, len(texts)):
+            if re.match(r"[*?#]+\w", texts[later]):  # The mark may be on the offending word.
+                own_mark, texts[later] = self._split(texts[later])
+                mark = mark or own_mark
         if not sentence:
             return mark, join_regions(texts, self.layout.separator)
         own_mark, sentence = self._split(sentence)
@@ -182,12 +187,12 @@ class TableReader:
                 raise InputError(f"{self.path} has no column {name!r}. {suggest(name, table)}")
         if self.layout.regions:
             return list(self.layout.regions)
-        numbers = {name: re.fullmatch(_NUMBERED_REGION, name) for name in table}
-        numbered = {name: int(found[1]) for name, found in numbers.items() if found}
-        if len(numbered) > 1 and not all(_holds_no_sentences(table[name]) for name in numbered):
-            return sorted(numbered, key=numbered.__getitem__)
         others = [name for name in table if name not in (*CELL, *self.layout.factors)]
-        if "sentence" in table or not _read_as_sentences(table[others]):
+        numbered = _numbered_regions(table)
+        if "sentence" in table or (numbered and set(numbered) == set(others)):
+            return numbered
+        others = numbered or (others if _read_as_sentences(table[others]) else [])
+        if not others:
             return []
         message = f"The columns {', '.join(others)} of {self.path} are read as its regions."
         warnings.warn(f"{message} To choose others, use --regions.", SyntaxlabWarning, stacklevel=1)
@@ -200,6 +205,19 @@ def _roles_spelt_alike(conditions: pd.Series) -> pd.Series:
     return conditions.mask(lower.isin(list(ROLES)), conditions.groupby(lower).transform("first"))
 
 
+def _numbered_regions(table: pd.DataFrame) -> list[str]:
+    """Columns like region1, region2…, if none is missing and they can be a sentence's regions."""
+    numbers = {name: re.fullmatch(_NUMBERED_REGION, name) for name in table}
+    numbered = {int(found[1]): name for name, found in numbers.items() if found}
+    names = [numbered[number] for number in sorted(numbered)]
+    if len(names) < 2 or max(numbered) - min(numbered) >= len(names):
+        return []
+    if "sentence" in table:  # They may be two raters' answers.
+        first = table.iloc[0]
+        return names if all(first[name] in first["sentence"] for name in names) else []
+    return [] if all(_holds_no_sentences(table[name]) for name in names) else names
+
+
 def _with_regions(table: pd.DataFrame, regions: Regions, marks: list[str]) -> Suite:
     texts = [passage.text for _, passage in regions.values()]
     return Suite(with_judgements(table.assign(sentence=texts), marks), regions)
@@ -208,19 +226,24 @@ def _with_regions(table: pd.DataFrame, regions: Regions, marks: list[str]) -> Su
 def _holds_no_sentences(cells: pd.Series) -> bool:
     """Such as counts of votes, or ratings."""
     given = cells[~is_missing(cells)]
-    return bool(given.str.fullmatch(_NOT_A_SENTENCE).mean() > 0.5)
+    return 2 * sum(bool(_NOT_A_SENTENCE.fullmatch(cell)) for cell in given) > len(given)
 
 
 def _wide_columns(table: pd.DataFrame) -> tuple[str, str] | None:
     """The columns of good and of bad sentences. Others of those names hold votes, or the words
     for a gap in `sentence`."""
-    shortest = table["sentence"].str.len().median() / 2 if "sentence" in table else 0
-    for pair in WIDE_COLUMNS:
-        if set(pair) <= set(table):
-            good = table[pair[0]]
-            if not _holds_no_sentences(good) and good.str.len().median() >= shortest:
-                return pair
+    for good, bad in WIDE_COLUMNS:
+        if good not in table or bad not in table or _holds_no_sentences(table[good]):
+            continue
+        if "sentence" not in table or not _fills_gaps(table[good], table["sentence"]):
+            return good, bad
     return None
+
+
+def _fills_gaps(cells: pd.Series, sentences: pd.Series) -> bool:
+    is_short = cells.str.len().median() < sentences.str.len().median() / 2
+    are_words = [len(cell.split()) < 3 and cell[-1:].isalpha() for cell in cells]
+    return bool(is_short and 2 * sum(are_words) > len(cells))
 
 
 def _read_as_sentences(columns: pd.DataFrame) -> bool:

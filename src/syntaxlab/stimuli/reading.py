@@ -18,7 +18,7 @@ from syntaxlab.stimuli.suites import CELL, ITEM, Suite, repeats_an_item
 _SLIPS = {
     "a no-break space or another invisible character": r"[\x00-\x1f\xa0\xad\u200b\u202f\ufeff]",
     "two spaces in a row": "  ",
-    "a judgement mark in front": r"^[*?#]+\s?\w",
+    "a judgement mark": r"^[*?#]+\s?\w|[\s(]\*[\w(]",
 }
 _SHEETS = (".csv", ".tsv", *WORKBOOKS)
 _SUFFIXES = (*_SHEETS, ".jsonl", ".json", ".txt")

@@ -22,6 +22,7 @@ from syntaxlab.lm.tables import (
     unseen_difference,
 )
 from syntaxlab.runs.record import Findings
+from syntaxlab.sheets.written import making_room
 from syntaxlab.stats.proportions import exact_interval
 from syntaxlab.stimuli.layouts import Layout
 from syntaxlab.stimuli.predictions import TIE
@@ -148,7 +149,7 @@ def score_suite(
     suite: Suite, model: Model, good: str, bad: str, mean: bool, region: str | None = None
 ) -> PairScores:
     table = suite.table.reset_index(drop=True)
-    table = table.rename(columns={name: f"given_{name}" for name in _OUR_COLUMNS})
+    table = making_room(table, _OUR_COLUMNS)
     totals, regions = _measure(suite, model)
     scores = total_table(table["sentence"], totals)
     if region:
@@ -201,7 +202,7 @@ def _compare(
         for name, c in ((GOOD, good), (BAD, bad))
     }
     first = sentences.drop_duplicates(ITEM).set_index(ITEM).drop(columns=["condition", *measured])
-    items = first.rename(columns={name: f"given_{name}" for name in sides})
+    items = making_room(first, sides)
     for column, name in zip(first, list(items), strict=True):
         a, b = (side[column].reindex(items.index) for side in sides.values())
         if (a.notna() & b.notna() & (a != b)).any():  # It is kept for both members.

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from syntaxlab.trees.scripts import is_unspaced, script_of
 from syntaxlab.trees.sentence import Passage
 
-_CLOSING_MARK = r"[,.;:?!…%،؛؟۔।॥։።፣](?!\w)"
+_CLOSING_MARK = r"[,.;:?!…%،؛؟۔।॥։።፣](?!\.*\w)"
 # Model-written lists: English clitics, and French, Italian and Catalan elided words.
-_CLITIC = r"(?i)(?:n['’]t|['’](?:s|re|ve|ll|d|m|t))\b"
+# Dutch has an 's that is no clitic.
+_CLITIC = r"(?i)(?:n['’]t|['’](?:s|re|ve|ll|d|m|t))\b(?! (avond|morgen|middag|nacht|ochtend)s)"
 _ELIDED = r"(?i)(?<![\w'’])(?:[cdjlmnst]|\w*qu|un|(?:a|da|de|ne|su|que)ll|quest|nessun|senz)['’]$"
 _DOUBLE_QUOTES = '"“”„‟«»'
 _SINGLE_QUOTES = "'‘’‚‛‹›"
@@ -99,7 +100,7 @@ def _open_quote(text: str, like: str) -> int | None:
     for mark in re.finditer(f"[{marks}]", text):
         follows_word = text[: mark.start()][-1:].isalnum()
         is_inside_word = follows_word and text[mark.end() : mark.end() + 1].isalnum()
-        if opened is None and not (follows_word and marks == _SINGLE_QUOTES):
+        if opened is None and not follows_word:
             opened = mark.start()
         elif not (is_inside_word and marks == _SINGLE_QUOTES):
             opened = None
