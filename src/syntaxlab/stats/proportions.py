@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from scipy.special import betaincinv
-
 
 def exact_interval(hits: int, total: int) -> tuple[float, float]:
     """The 95% Clopper-Pearson interval."""
-    low = betaincinv(hits, total - hits + 1, 0.025) if hits else 0.0
-    high = betaincinv(hits + 1, total - hits, 0.975) if hits < total else 1.0
-    return float(low), float(high)
+    from scipy.stats import binomtest
+
+    interval = binomtest(hits, total).proportion_ci()
+    return float(interval.low), float(interval.high)
 
 
 def agreement(first: Sequence[object], second: Sequence[object]) -> tuple[float, float | None]:
