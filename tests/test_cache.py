@@ -70,7 +70,7 @@ def test_damaged_entries_of_every_kind_are_recomputed(
             syntaxlab.load_model(tiny_gpt2).score(["Owls hoot."])["logprob"].tolist(),
             probe.matrix.tolist(),
             predict_distances(locate(tiny_gpt2), [probe], passages, None).distances.tolist(),
-            cached_fit("y ~ x + (1|g)", TABLE),
+            cached_fit("y ~ x + (1|g)", TABLE).fixed,
         )
 
     first = results()
@@ -83,7 +83,7 @@ def test_damaged_entries_of_every_kind_are_recomputed(
 def test_a_fit_is_kept_by_the_order_of_its_levels():
     for levels in ("pq", "qp"):
         table = TABLE.astype({"x": pd.CategoricalDtype(list(levels))})
-        assert cached_fit("y ~ x + (1|g)", table).fixed[1]["term"] == f"x{levels[1]}"
+        assert cached_fit("y ~ x + (1|g)", table).fixed[1].term == f"x{levels[1]}"
 
 
 def test_a_second_run_waits(monkeypatch):

@@ -83,9 +83,19 @@ def test_effects_can_be_refitted_from_the_saved_tables(raising):
     assert "(1 | matrix)" in formula and "condition * linear_distance" in formula
     saved = raising.table("effects").set_index(["pair", "term"]).loc["subj-dobj", "condition"]
     refitted = syntaxlab.lmer(formula, data).term("condition")
-    assert (refitted["estimate"], refitted["se"]) == approx(
-        (saved["estimate"], saved["se"]), rel=0.01
+    assert (refitted.estimate, refitted.se) == approx((saved["estimate"], saved["se"]), rel=0.01)
+
+
+def test_power_from_a_finished_study(raising):
+    saved = raising.table("effects").set_index(["pair", "term"]).loc["subj-dobj", "condition"]
+    fit = syntaxlab.study_fit(raising, "subj-dobj").term("condition")
+    assert (fit.estimate, fit.se, fit.df) == approx(
+        tuple(saved[["estimate", "se", "df"]]), rel=1e-4
     )
+    asked = ["--term", "condition", "--effect", -0.3, "--group", "matrix", "--runs", 5]
+    curve = cli("power", raising.folder, "subj-dobj", *asked, "--counts", "6,24", "--json").json
+    assert [point["count"] for point in curve["points"]] == [6, 24]
+    cli("power", raising.folder, "subj-obj", *asked).refused("Did you mean 'subj-dobj'")
 
 
 def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raising):
@@ -231,6 +241,8 @@ def test_fofc(shared, tiny_gpt2, scratch_folder):
     assert first["penalty"] == approx(rival - gap, abs=0.001)
     penalties = run.table("penalties").set_index("language")
     assert penalties.loc["Russian", "p"].isna().all() and (penalties.loc["Basque", "n"] == 12).all()
+    refitted = syntaxlab.study_fit(run, "Basque, tiny-gpt2").term("(Intercept)")
+    assert refitted.estimate == approx(penalties.loc["Basque", "mean"].iloc[0])
     assert list(run.table("attribute_1")["tokens"]) == [1e8, 1e9, 1e9, 2e10]
     everything = syntaxlab.count(
         "pattern { A [upos=AUX]; V [upos=VERB]; O [upos=NOUN]; A -[comp:aux]-> V; V"
@@ -296,6 +308,10 @@ def test_a_factorial_design_tests_its_interaction(scratch_folder, model_count):
     )
     assert run.table("factorial").set_index("term")["estimate"]["length:structure"] == approx(
         expected, abs=1e-4
+    )
+    refitted = syntaxlab.study_fit(run, "factorial").term("length:structure")
+    assert refitted.se == approx(
+        run.table("factorial").set_index("term")["se"]["length:structure"], rel=1e-3
     )
     assert run.table("attribute_1")["mean"].mean() == approx(expected, abs=1e-4)
     assert ("| model)" in page(run)) == (model_count == 5) and "lack a condition" in page(run)
@@ -439,9 +455,7 @@ def test_a_confound_that_varies_in_one_condition_is_really_fitted():
         design, kept.assign(distance=kept["linear_distance"] + noise, model="m", subwords=7)
     )
     assert model.effect.estimate == approx(1, abs=0.1)
-    assert model.with_covariate("linear_distance").term("condition")["estimate"] == approx(
-        0, abs=0.05
-    )
+    assert model.with_covariate("linear_distance").term("condition").estimate == approx(0, abs=0.05)
 
 
 def test_a_region_of_several_rows_is_summed(tiny_gpt2):

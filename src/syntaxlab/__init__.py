@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from syntaxlab.probes.train import train_probe as train_probe
     from syntaxlab.query.matching import count as count
     from syntaxlab.query.search import search as search
+    from syntaxlab.regression.display import save_table as save_table
+    from syntaxlab.regression.fit import lmer as lmer
     from syntaxlab.report.page import write_report as write_report
     from syntaxlab.runs.record import open_run as open_run
-    from syntaxlab.stats.mixed import lmer as lmer
     from syntaxlab.studies.auditing import draw_sample as draw_sample
     from syntaxlab.studies.file import new_study as new_study
     from syntaxlab.studies.pair_sets import score_pairs as score_pairs
+    from syntaxlab.studies.refit import study_fit as study_fit
     from syntaxlab.studies.runner import check_study as check_study
     from syntaxlab.studies.runner import reorder as reorder
     from syntaxlab.studies.runner import run_study as run_study
@@ -36,7 +38,7 @@ _MODULES = {
     "draw_sample": "studies.auditing",
     "evaluate_probe": "probes.apply",
     "index": "corpus.indexing",
-    "lmer": "stats.mixed",
+    "lmer": "regression.fit",
     "load_model": "lm.model",
     "load_probe": "probes.saved",
     "new_study": "studies.file",
@@ -45,8 +47,10 @@ _MODULES = {
     "parse_with_probe": "probes.apply",
     "reorder": "studies.runner",
     "run_study": "studies.runner",
+    "save_table": "regression.display",
     "score_pairs": "studies.pair_sets",
     "search": "query.search",
+    "study_fit": "studies.refit",
     "train_probe": "probes.train",
     "write_report": "report.page",
 }

@@ -1,32 +1,189 @@
-"""`lmer`."""
+"""`lmer` and `power`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import syntaxlab
-from syntaxlab.cli.options import Json, print_json
+from syntaxlab.cli.options import Json, Overwrite, print_json
+from syntaxlab.errors import InputError
+from syntaxlab.outputs import check_output
 from syntaxlab.progress import say
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from syntaxlab.regression.fit import Fit
+
 app = Typer()
+Ml = Annotated[bool, Option("--ml", help="Maximum likelihood instead of REML.")]
+Binomial = Annotated[bool, Option("--binomial", help="A logistic model, as glmer fits.")]
+Poisson = Annotated[bool, Option("--poisson", help="Counts; add offset(log(n)) for an exposure.")]
+Contrasts = Annotated[
+    list[str] | None, Option(metavar="FACTOR=KIND", help="treatment, sum, helmert, poly or sdif.")
+]
+_TITLES = {
+    "comparison": "Likelihood-ratio test, with both models fitted by ML",
+    "anova": "Type III tests of whole terms",
+    "contrasts": "Contrasts",
+    "means": "Marginal means, with 95% intervals",
+    "pairs": "Pairwise comparisons, with Tukey's adjustment",
+    "intervals": "95% profile intervals of standard deviations and correlations",
+    "effects": "Each group's effects",
+    "predictions": "Predictions",
+    "residuals": "Residuals",
+}
+Saved = Literal[
+    "fixed",
+    "variances",
+    "comparison",
+    "anova",
+    "contrasts",
+    "means",
+    "pairs",
+    "intervals",
+    "effects",
+    "predictions",
+    "residuals",
+]
+_NOT_CONVERGED = 3
+
+
+def _contrasts(given: list[str] | None) -> dict[str, str]:
+    for setting in given or []:
+        if "=" not in setting:
+            raise InputError(f"Cannot read --contrasts {setting}. Write it like voice=sum.")
+    return {name: kind for name, _, kind in (setting.rpartition("=") for setting in given or [])}
 
 
 @app.command()
 def lmer(
     formula: Annotated[str, Argument(help="As in lme4: 'y ~ x + (1 + x | subject)'.")],
     table: Annotated[Path, Argument(help="CSV, TSV or Excel.")],
-    ml: Annotated[bool, Option("--ml", help="Maximum likelihood instead of REML.")] = False,
-    binomial: Annotated[
-        bool, Option("--binomial", help="A logistic model, as glmer fits.")
-    ] = False,
+    ml: Ml = False,
+    binomial: Binomial = False,
+    poisson: Poisson = False,
+    contrasts: Contrasts = None,
+    against: Annotated[
+        str | None, Option(metavar="FORMULA", help="Compare with this model.")
+    ] = None,
+    anova: Annotated[bool, Option("--anova", help="Test each whole term.")] = False,
+    test: Annotated[
+        list[str] | None, Option(metavar="CONTRAST", help="Test a sum of terms: 'condb - condc'.")
+    ] = None,
+    means: Annotated[
+        str | None, Option(metavar="A,B|BY", help="Marginal means, and their comparisons.")
+    ] = None,
+    intervals: Annotated[bool, Option("--intervals", help="Profile the variances.")] = False,
+    effects: Annotated[bool, Option("--effects", help="Each subject's or item's effects.")] = False,
+    predict: Annotated[Path | None, Option(metavar="TABLE", help="Predict these rows.")] = None,
+    residuals: Annotated[bool, Option("--residuals", help="Each row's residual.")] = False,
+    out: Annotated[Path | None, Option(help="Save a table as .csv or .tex.")] = None,
+    save: Annotated[Saved, Option(help="Which table --out gets.")] = "fixed",
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Fit a mixed model, with Satterthwaite tests."""
-    fit = syntaxlab.lmer(formula, table, ml=ml, binomial=binomial)
-    if not json:
-        print(fit)
-        return
-    print_json(vars(fit))
-    for note in fit.notes:
-        say(note)
+    """Fit a mixed model or an ordinary regression, and test it."""
+    import pandas as pd
+
+    from syntaxlab.regression.display import SUFFIXES, Section, as_text
+    from syntaxlab.stats.mixed.summary import coefficient_table
+
+    check_output(out, overwrite, [table, predict] if predict else [table], SUFFIXES)
+    if save != "fixed" and not out:
+        raise InputError("--save says which table goes to --out. Name that file.")
+    family: dict[str, Any] = {"ml": ml, "binomial": binomial, "poisson": poisson}
+    fit = syntaxlab.lmer(formula, table, contrasts=_contrasts(contrasts), **family)
+    asked: dict[str, pd.DataFrame] = {}
+    if against:
+        comparison = fit.compare(syntaxlab.lmer(against, table, **family))
+        asked["comparison"] = pd.DataFrame([vars(comparison)])
+    if anova:
+        asked["anova"] = fit.anova()
+    if test:
+        asked["contrasts"] = coefficient_table(list(map(fit.contrast, test)))
+    if means:
+        asked |= _means(fit, means)
+    if intervals:
+        asked["intervals"] = fit.variance_intervals()
+    if effects:
+        asked["effects"] = fit.effects()
+    if predict:
+        asked["predictions"] = (
+            fit.predict(predict, response=True)
+            .reset_index()
+            .set_axis(["line", "prediction"], axis=1)
+        )
+    if residuals:
+        asked["residuals"] = fit.residuals().reset_index().set_axis(["line", "residual"], axis=1)
+    if out:
+        tables = {"fixed": fit.table, "variances": fit.variances} | asked
+        if save not in tables:
+            raise InputError(f"To save the table of {save}, add the option that makes it.")
+        syntaxlab.save_table(tables[save], out, overwrite=overwrite)
+    if json:
+        more = {name: rows.to_dict("records") for name, rows in asked.items()}
+        print_json(fit.plain() | more | ({"comparison": vars(comparison)} if against else {}))
+        for note in fit.notes:
+            say(note)
+    else:
+        shown = [Section(_TITLES[name], rows) for name, rows in asked.items() if name != save]
+        print(as_text(fit.sections() + shown))
+    if not fit.converged or (against and pd.isna(comparison.p)):
+        say("A fit has not converged.")
+        raise Exit(_NOT_CONVERGED)
+
+
+def _means(fit: "Fit", specification: str) -> dict[str, "pd.DataFrame"]:
+    compared, _, by = specification.partition("|")
+    names, within = ([n.strip() for n in part.split(",") if n.strip()] for part in (compared, by))
+    found = fit.means(names, by=within)
+    return {"means": found.table, "pairs": found.pairs()}
+
+
+@app.command()
+def power(
+    model: Annotated[str, Argument(metavar="FORMULA|RUN", help="A formula, or a run's folder.")],
+    source: Annotated[str, Argument(metavar="TABLE|TEST", help="Its table, or the run's test.")],
+    term: Annotated[str, Option(help="A coefficient, or a contrast of several.")],
+    effect: Annotated[float, Option(help="Its true size, in the model's units.")],
+    group: Annotated[
+        str | None, Option(help="The subjects, items or verbs to have more of.")
+    ] = None,
+    counts: Annotated[str | None, Option(metavar="12,24,…", help="How many of them.")] = None,
+    runs: Annotated[int, Option(help="Simulations for each count.")] = 200,
+    alpha: float = 0.05,
+    seed: int = 0,
+    binomial: Binomial = False,
+    poisson: Poisson = False,
+    contrasts: Contrasts = None,
+    out: Annotated[Path | None, Option(help="Save as .csv or .tex, or draw as .pdf.")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Find how many subjects, items or verbs would detect an effect."""
+    from syntaxlab.regression.power import POWER_SUFFIXES
+
+    is_run = Path(model).is_dir() if len(model) < 256 else False
+    check_output(out, overwrite, [Path(model, "tables")] if is_run else [source], POWER_SUFFIXES)
+    if counts and not all(count.strip().isdecimal() for count in counts.split(",")):
+        raise InputError(f"Cannot read --counts {counts}. Write it like 12,24,48.")
+    if not is_run:
+        fit = syntaxlab.lmer(
+            model, source, binomial=binomial, poisson=poisson, contrasts=_contrasts(contrasts)
+        )
+    elif binomial or poisson or contrasts:
+        raise InputError("A run's test has its own family and contrasts.")
+    else:
+        fit = syntaxlab.study_fit(model, source)
+    numbers = list(map(int, counts.split(","))) if counts else None
+    curve = fit.power(term, effect, group=group, counts=numbers, runs=runs, alpha=alpha, seed=seed)
+    if out:
+        curve.save(out, overwrite=overwrite)
+    if json:
+        print_json(
+            vars(curve) | {"points": list(map(vars, curve.points)), "needed": curve.needed()}
+        )
+    else:
+        print(curve)

@@ -20,10 +20,14 @@ def formatted(block: dict[str, Any]) -> dict[str, Any]:
 
 def latex(block: dict[str, Any]) -> str:
     table = formatted(block)
+    return latex_table(table["headers"], table["cells"], table["numeric"])
+
+
+def latex_table(headers: list[str], cells: list[list[str]], numeric: list[bool]) -> str:
     header, *rows = (
         " & ".join(map(latex_text, row)).replace("∞", r"$\infty$") + r" \\"
-        for row in [table["headers"], *table["cells"]]
+        for row in [headers, *cells]
     )
-    alignment = "".join("r" if numeric else "l" for numeric in table["numeric"])
+    alignment = "".join("r" if is_numeric else "l" for is_numeric in numeric)
     start = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
     return "\n".join([*start, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,7 +1,6 @@
 """Tests at the level where a condition varies, such as twelve verbs, with one mean for each."""
 
 from dataclasses import dataclass
-from itertools import combinations, product
 from math import comb, nan, sqrt
 from typing import Any
 
@@ -11,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 _EXACT_UP_TO = 200_000
 _RANDOM_DRAWS = 20_000
+_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -63,40 +63,52 @@ def difference(means: pd.DataFrame) -> Estimate:
     return Estimate(b.estimate - a.estimate, sqrt(variance), welch_df)
 
 
-def permutation_test(means: pd.DataFrame, seed: int) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Permutations:
+    p: float
+    arrangements: int
+    exact: bool
+
+
+def permutation_test(means: pd.DataFrame, seed: int) -> Permutations:
     """Two-sided, over every way of assigning units to conditions (or a random 20,000 of very
     many)."""
+    from scipy import stats
+
     first, second = _sides(means)
-    rng = np.random.default_rng(seed)
-    if _is_paired(means):
-        values, count = second - first, len(first)
-        observed, exact = np.ones(count), 2**count <= _EXACT_UP_TO
-        weights = (
-            np.array(list(product((1.0, -1.0), repeat=count)))
-            if exact
-            else rng.choice((1.0, -1.0), (_RANDOM_DRAWS, count))
-        )
-    else:
-        values, count = np.concatenate([first, second]), len(first) + len(second)
-        observed = np.repeat([-1 / len(first), 1 / len(second)], [len(first), len(second)])
-        exact = comb(count, len(first)) <= _EXACT_UP_TO
-        if exact:
-            chosen = np.array(list(combinations(range(count), len(first))))
-            weights = np.full((len(chosen), count), observed[-1])
-            np.put_along_axis(weights, chosen, observed[0], axis=1)
-        else:
-            weights = rng.permuted(np.tile(observed, (_RANDOM_DRAWS, 1)), axis=1)
-    extreme = int((abs(weights @ values) >= abs(observed @ values) - 1e-12).sum())
-    p = extreme / len(weights) if exact else (extreme + 1) / (len(weights) + 1)
-    return {"p": p, "arrangements": len(weights), "exact": exact}
+    is_paired = _is_paired(means)
+    ways = 2 ** len(first) if is_paired else comb(len(first) + len(second), len(first))
+    if min(len(first), len(second)) < 2:
+        return Permutations(nan, ways, True)
+    is_exact = ways <= _EXACT_UP_TO
+    draws = ways if is_exact else _RANDOM_DRAWS
+
+    largest = np.abs([*first, *second]).max() or 1
+
+    def gap(a: Any, b: Any, axis: int) -> Any:
+        # Rounded, since SciPy's own tolerance misses ties between small gaps in large means.
+        return np.round(np.abs(b.mean(axis) - a.mean(axis)) / largest, 10)
+
+    found = stats.permutation_test(
+        (first, second),
+        gap,
+        permutation_type="samples" if is_paired else "independent",
+        n_resamples=draws,
+        batch=_BATCH,
+        alternative="greater",
+        rng=seed,
+    )
+    return Permutations(float(found.pvalue), draws, is_exact)
 
 
 def bootstrap_interval(values: Any, seed: int, draws: int = 5000) -> tuple[float, float]:
     """The 95% percentile interval of the mean."""
-    rng, values = np.random.default_rng(seed), np.asarray(values)
-    means = [rng.choice(values, len(values)).mean() for _ in range(draws)]
-    low, high = np.quantile(means, [0.025, 0.975])
-    return float(low), float(high)
+    from scipy import stats
+
+    found = stats.bootstrap(
+        (values,), np.mean, n_resamples=draws, batch=_BATCH, method="percentile", rng=seed
+    )
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
 
 def mean_adjusted_for(values: Any, covariate: Any) -> Estimate:

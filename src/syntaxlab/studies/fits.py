@@ -7,37 +7,41 @@ from typing import Any
 
 import pandas as pd
 
-from syntaxlab.cache import Cache, versions
+from syntaxlab.cache import Cache
 from syntaxlab.files import fingerprint
-from syntaxlab.stats.formula import column_names
-from syntaxlab.stats.mixed import MixedFit, likelihood_ratio, lmer
+from syntaxlab.stats.formulas.terms import parse_formula
+from syntaxlab.stats.formulas.variables import columns_of
+from syntaxlab.stats.mixed.comparison import likelihood_ratio
+from syntaxlab.stats.mixed.fitted import Fitted
+from syntaxlab.stats.mixed.model import Model
+from syntaxlab.stats.mixed.summary import Summary
+from syntaxlab.stats.solver.families import Binomial
 
 RandomEffects = Mapping[str, str]
 """For each grouping column, what varies by it: "1", or "1 + condition"."""
 MODELS_FOR_RANDOM_EFFECT = 5
-_VERSION = 2
+_VERSION = 3
 
 
 def formula(fixed: str, random: RandomEffects) -> str:
     return " + ".join([fixed, *(f"({terms} | {group})" for group, terms in random.items())])
 
 
-def cached_fit(
-    text: str, table: pd.DataFrame, *, binomial: bool = False, tests: bool = True
-) -> MixedFit:
-    used = table[list(dict.fromkeys(column_names(text)))]
+def cached_fit(text: str, table: pd.DataFrame, *, binomial: bool = False) -> Summary:
+    parsed = parse_formula(text)
+    used = table[columns_of(parsed.variables)]
     rows = hashlib.sha256(pd.util.hash_pandas_object(used, index=False).to_numpy()).hexdigest()
     # The order of a factor's levels sets its baseline, and the rows' hash does not see it.
     levels = {
         name: list(map(str, used[name].cat.categories)) for name in used.select_dtypes("category")
     }
-    key = fingerprint(text, rows, levels, list(map(str, used.dtypes)), binomial, tests)
+    key = fingerprint(text, rows, levels, list(map(str, used.dtypes)), binomial)
 
     def fit() -> bytes:
-        return json.dumps(vars(lmer(text, used, binomial=binomial, tests=tests))).encode()
+        model = Model(parsed, used, Binomial() if binomial else None, {}, "The study's table")
+        return json.dumps(Fitted.of(model, ml=False).summary().plain()).encode()
 
-    cache = Cache("fits", _VERSION, versions("mixedlm"))
-    return MixedFit(**json.loads(cache.remember(key, fit)))
+    return Summary.from_plain(json.loads(Cache("fits", _VERSION).remember(key, fit)))
 
 
 def prune(
@@ -53,10 +57,13 @@ def prune(
             simpler = random | {group: "1"}
             if effect == "intercept":
                 del simpler[group]
-            fits = (cached_fit(formula(fixed, r), table, tests=False) for r in (simpler, random))
-            test = likelihood_ratio(*fits)
-            steps.append({"group": group, "effect": effect, **test, "kept": test["p"] <= above})
-            random = random if test["p"] <= above else simpler
+            test = likelihood_ratio(
+                *(cached_fit(formula(fixed, r), table) for r in (simpler, random))
+            )
+            is_dropped = test.p > above  # A test that has no p drops nothing.
+            found = {"chisq": test.chisq, "df": test.df, "p": test.p, "kept": not is_dropped}
+            steps.append({"group": group, "effect": effect, **found})
+            random = simpler if is_dropped else random
     return random, steps
 
 
@@ -79,9 +86,9 @@ def with_models(
     return (terms if not names else columns if terms == "1" else f"{terms} * ({columns})"), names
 
 
-def readable_terms(fit: MixedFit, names: Mapping[str, str]) -> list[dict[str, Any]]:
+def readable_terms(fit: Summary, names: Mapping[str, str]) -> list[dict[str, Any]]:
     """The fixed effects, with our numbered columns named as the reader knows them."""
     return [
-        row | {"term": ":".join(names.get(part, part) for part in row["term"].split(":"))}
+        row.test() | {"term": ":".join(names.get(part, part) for part in row.term.split(":"))}
         for row in fit.fixed
     ]

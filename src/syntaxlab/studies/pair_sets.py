@@ -30,7 +30,7 @@ from syntaxlab.stimuli.reading import read_suite
 from syntaxlab.stimuli.suites import BAD, CELL, GOOD, ITEM, Suite, is_condition
 from syntaxlab.studies.region_plot import plot_regions
 
-_OUR_COLUMNS = ("logprob", "tokens", "unknown", "outcome", "difference", "model")
+_OUR_COLUMNS = ("logprob", "tokens", "unknown", "unseen", "outcome", "difference", "model")
 _OUTCOMES = ("correct", "wrong", "tie")
 """Any other outcome says why an item is left out."""
 

@@ -25,7 +25,7 @@ from syntaxlab.studies.file import read_study
 from syntaxlab.studies.languages import LanguageCorpus
 from syntaxlab.studies.schema import Preferences
 
-_PACKAGES = ("syntaxlab", "torch", "transformers", "duckdb", "mixedlm", "numpy", "scipy", "pandas")
+_PACKAGES = ("syntaxlab", "torch", "transformers", "duckdb", "numpy", "scipy", "pandas")
 
 
 def _analyses(context: Context) -> list[Analysis]:

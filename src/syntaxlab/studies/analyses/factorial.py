@@ -20,6 +20,8 @@ class Factorial:
     def __init__(self, sentences: pd.DataFrame, factors: Mapping[str, tuple[str, str]]) -> None:
         self.factors, self.cells = factors, 2 ** len(factors)
         self.names = {f"factor{n}": name for n, name in enumerate(factors, 1)}
+        if "unseen" in sentences:  # The model cannot tell these items' conditions apart.
+            sentences = sentences[~sentences["unseen"]]
         data = grouping_columns(sentences).join(sentences[["condition", "logprob"]])
         for column, name in self.names.items():
             data[column] = (sentences[name].astype("str") == factors[name][1]) - 0.5
@@ -37,9 +39,8 @@ class Factorial:
         if self.data["item"].nunique() < 3:
             findings.headlines.append("There are too few complete items to test the factors.")
             return
-        design, random = " * ".join(self.names), self._random_effects()
-        fixed, model_names = with_models(design, self.data, random)
-        fit = cached_fit(formula(f"logprob ~ {fixed}", random), self.data)
+        text, model_names = self.formula()
+        fit = cached_fit(text, self.data)
         coding = listing(f"{name} ({a} −0.5, {b} +0.5)" for name, (a, b) in self.factors.items())
         findings.table(
             "factorial",
@@ -48,12 +49,20 @@ class Factorial:
         )
         top = fit.term(":".join(self.names))
         kind = "interaction" if len(self.factors) > 1 else "effect"
-        verdict = "reliable" if top["p"] < alpha else "not reliable"
+        verdict = "reliable" if top.p < alpha else "not reliable"
+        if not fit.converged:
+            verdict = "untested, since the fit has not converged"
         findings.headlines.append(
             f"The {kind} of {listing(self.factors)} on log-probability is "
-            f"{number(top['estimate'])} nats ({p_equals(top['p'])}), which is {verdict}."
+            f"{number(top.estimate)} nats ({p_equals(top.p)}), which is {verdict}."
         )
         self._plot(findings)
+
+    def formula(self) -> tuple[str, dict[str, str]]:
+        """Also readable names for the columns that it adds to `data`, to code the models."""
+        random = self._random_effects()
+        fixed, model_names = with_models(" * ".join(self.names), self.data, random)
+        return formula(f"logprob ~ {fixed}", random), model_names
 
     def _random_effects(self) -> dict[str, str]:
         # With one score in each cell, an item's highest-order slope is the residual.

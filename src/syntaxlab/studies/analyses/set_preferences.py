@@ -1,6 +1,7 @@
 """Does a model prefer it? Minimal pairs and factorial designs, from files or a template."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -99,7 +100,8 @@ class SetPreferences:
         if self.compares:
             self._accuracy(findings, scores)
         if settings.factors:
-            factorial = Factorial(_seen(findings, sentences, scores), settings.factors)
+            sentences["unseen"] = _unseen(findings, sentences, scores)
+            factorial = Factorial(sentences, settings.factors)
             factorial.report(findings, self.context.study.alpha)
             if not self.compares:
                 paired.plot_against_attributes(
@@ -211,10 +213,8 @@ class SetPreferences:
         plot_regions(findings, regions)
 
 
-def _seen(
-    findings: Findings, sentences: pd.DataFrame, scores: dict[str, PairScores]
-) -> pd.DataFrame:
-    """Without the items whose conditions a model cannot tell apart."""
+def _unseen(findings: Findings, sentences: pd.DataFrame, scores: dict[str, PairScores]) -> Any:
+    """Marks the items whose conditions a model cannot tell apart."""
     keys = ["model", *ITEM]
     rows = [(title, *item, why) for title in scores for item, why in scores[title].unseen.items()]
     unseen = pd.DataFrame(rows, columns=[*keys, "reason"])
@@ -223,8 +223,7 @@ def _seen(
         unseen.value_counts(["model", "paradigm", "reason"]).reset_index(),
         "Items left out of the factorial test, since the model cannot see how they differ.",
     )
-    is_unseen = sentences.set_index(keys).index.isin(unseen.set_index(keys).index)
-    return sentences[~is_unseen]
+    return sentences.set_index(keys).index.isin(unseen.set_index(keys).index)
 
 
 def _stacked(scores: dict[str, PairScores], part: str) -> pd.DataFrame:

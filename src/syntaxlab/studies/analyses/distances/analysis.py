@@ -183,7 +183,7 @@ class DistancesAnalysis:
             shares = listing(
                 f"{means[level].mean():.1%} of {level} sentences" for level in self.settings.levels
             )
-            p = permutation_test(means, self.context.study.seed)["p"]
+            p = permutation_test(means, self.context.study.seed).p
             findings.finding(
                 f"The probe attaches {name} to its gold head in {shares} (permutation test over the"
                 f" fillers of {self.settings.unit}, {p_equals(p)}). This is an outcome, so it plays"

@@ -21,9 +21,15 @@ def headline(settings: Distances, models: Mapping[str, PairModel], alpha: float)
     for name, pair in settings.pairs.items():
         if name not in models:
             outcome, holds, detail = "Too few pairs are kept to test", False, name
+        elif not models[name].fit.converged:
+            outcome, holds, detail = (
+                "The fit has not converged, so there is no test of",
+                False,
+                name,
+            )
         else:
             term = models[name].fit.term("condition")
-            longer = settings.levels[term["estimate"] > 0] if term["p"] < alpha else None
+            longer = settings.levels[term.estimate > 0] if term.p < alpha else None
             holds = longer == pair.longer
             outcome = (
                 f"Distances are longer under {longer} for"
@@ -31,7 +37,7 @@ def headline(settings: Distances, models: Mapping[str, PairModel], alpha: float)
                 else "There is no reliable difference for"
             )
             baseline = "the baseline " if pair.margin else ""
-            detail = f"{baseline}{name} ({number(abs(term['estimate']))}, {p_equals(term['p'])})"
+            detail = f"{baseline}{name} ({number(abs(term.estimate))}, {p_equals(term.p)})"
         outcomes.setdefault(outcome, []).append(detail)
         failures += [] if holds else [name]
     sentences = [f"{outcome} {listing(details)}." for outcome, details in outcomes.items()]
@@ -43,10 +49,6 @@ def headline(settings: Distances, models: Mapping[str, PairModel], alpha: float)
             sentences.append(
                 f"The baseline {name} is not shown to be within ±{margin:g} of zero, though."
             )
-    if unsettled := [name for name, model in models.items() if not model.fit.converged]:
-        sentences.append(
-            f"The fit for {listing(unsettled)} has not converged, so do not rely on it."
-        )
     return " ".join(sentences)
 
 
@@ -98,7 +100,7 @@ def report_effects(
     if settings.split_by:
         splits = pd.DataFrame(
             {"pair": name, settings.split_by: level}
-            | fit.term("condition")
+            | fit.term("condition").test()
             | {"singular": fit.singular, "converged": fit.converged}
             for name, model in models.items()
             if model.has_linear or not any(other.has_linear for other in models.values())
@@ -120,7 +122,9 @@ def compare_with_published(
 
     for theirs in (row.model_dump() for row in settings.published if row.pair in models):
         pair, term = theirs["pair"], theirs["term"]
-        ours = next((row for row in models[pair].uncentred().fixed if row["term"] == term), None)
+        ours = next(
+            (row.test() for row in models[pair].uncentred().fixed if row.term == term), None
+        )
         if not ours:
             findings.text(f"The published term {term!r} is not in our model of {pair}.")
             continue
@@ -129,7 +133,7 @@ def compare_with_published(
         rows.append({"pair": pair, "term": term} | {name: ours[name] for name in shown} | published)
         if term == "condition":
             for pairs, row in zip(
-                differing.values(), (ours, models[pair].fit.term(term)), strict=True
+                differing.values(), (ours, models[pair].fit.term(term).test()), strict=True
             ):
                 pairs += [pair] * (outcome(row) != outcome(theirs))
     if rows:

@@ -1,11 +1,12 @@
 """The mixed models of one word pair."""
 
+import math
 import re
 from collections.abc import Sequence
 
 import pandas as pd
 
-from syntaxlab.stats.mixed import MixedFit
+from syntaxlab.stats.mixed.summary import Summary
 from syntaxlab.stats.units import Estimate
 from syntaxlab.studies.analyses.distances.design import Design
 from syntaxlab.studies.fits import cached_fit, formula, prune, with_models
@@ -24,13 +25,13 @@ class PairModel:
             linear_distance=kept["linear_distance"] - kept["linear_distance"].mean(),
         )
         for name in [settings.unit, *settings.random, *settings.covariates]:
-            self.data[_safe(name)] = design.column(name, kept)
-        unit = _safe(settings.unit)
+            self.data[safe_name(name)] = design.column(name, kept)
+        unit = safe_name(settings.unit)
         always = {unit: self._effects(unit)}
         if kept["model"].nunique() > 1:
             # Models differ on each verb, and without this their differences look far too certain.
             always[f"{unit}:model"] = always[unit]
-        optional = {_safe(name): self._effects(_safe(name)) for name in settings.random}
+        optional = {safe_name(name): self._effects(safe_name(name)) for name in settings.random}
         optional = {
             group: terms for group, terms in optional.items() if self.data[group].nunique() > 1
         }
@@ -52,7 +53,7 @@ class PairModel:
         terms = [self.by_model, *(["condition * linear_distance"] if linear else []), *covariates]
         return "distance ~ " + " + ".join(terms)
 
-    def _fit(self, data: pd.DataFrame, covariates: Sequence[str] = ()) -> MixedFit:
+    def _fit(self, data: pd.DataFrame, covariates: Sequence[str] = ()) -> Summary:
         linear = self.has_linear and data["linear_distance"].nunique() > 1
         random = {
             g: terms for g, terms in self.random.items() if data[g.partition(":")[0]].nunique() > 1
@@ -62,9 +63,9 @@ class PairModel:
     @property
     def effect(self) -> Estimate:
         row = self.fit.term("condition")
-        return Estimate(row["estimate"], row["se"], row["df"])
+        return Estimate(row.estimate, row.se, row.df or math.inf)
 
-    def uncentred(self) -> MixedFit:
+    def uncentred(self) -> Summary:
         """`condition` is then the effect at a linear distance of zero, which no sentence has."""
         return (
             self._fit(self.data.assign(linear_distance=self.kept["linear_distance"]))
@@ -72,9 +73,9 @@ class PairModel:
             else self.fit
         )
 
-    def split(self, attribute: str) -> dict[str, MixedFit]:
+    def split(self, attribute: str) -> dict[str, Summary]:
         parts = self.data.groupby(self.design.column(attribute, self.kept), observed=True)
-        units = _safe(self.design.settings.unit)
+        units = safe_name(self.design.settings.unit)
         return {
             str(level): self._fit(
                 part.assign(
@@ -85,10 +86,10 @@ class PairModel:
             if is_testable(part["condition"], part[units])
         }
 
-    def with_covariate(self, name: str) -> MixedFit:
+    def with_covariate(self, name: str) -> Summary:
         if name == "linear_distance" and self.has_linear:
             return self.fit
-        column = _safe(name) if name in self.design.settings.covariates else name
+        column = safe_name(name) if name in self.design.settings.covariates else name
         return self._fit(self.data, [column])
 
 
@@ -97,7 +98,7 @@ def is_testable(conditions: pd.Series, units: pd.Series) -> bool:
     return bool(len(counts) == 2 and counts.min() >= 2)
 
 
-def _safe(name: str) -> str:
+def safe_name(name: str) -> str:
     """A slot's name as a formula can hold it, and unlike the names of our own columns."""
     safe = re.sub(r"\W", "_", name)
     is_taken = re.fullmatch(r"condition|subwords|linear_distance|model\d+|\d.*", safe)

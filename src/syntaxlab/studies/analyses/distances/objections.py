@@ -32,7 +32,7 @@ class Objections:
 
     def _permutation(self, findings: Findings) -> None:
         table = pd.DataFrame(
-            {"pair": name} | difference(means).row() | permutation_test(means, self.seed)
+            {"pair": name} | difference(means).row() | vars(permutation_test(means, self.seed))
             for name, means in self.means.items()
         )
         first = table.iloc[0]
@@ -60,7 +60,7 @@ class Objections:
         )
 
     def _is_reliable(self, pair: str) -> bool:
-        return bool(self.models[pair].fit.term("condition")["p"] < self.alpha)
+        return bool(self.models[pair].fit.term("condition").p < self.alpha)
 
     def _leave_one_out(self, findings: Findings) -> None:
         table = pd.DataFrame(
@@ -133,13 +133,13 @@ class Objections:
                 else:
                     fit = model.with_covariate(confound)
                     term = fit.term("condition")
-                    changes = (term["p"] < self.alpha) != self._is_reliable(name)
+                    changes = (term.p < self.alpha) != self._is_reliable(name)
                     status = "changes the verdict" if changes else "same verdict"
                     rows.append(
                         row
                         | {
-                            "effect_adjusted": term["estimate"],
-                            "p": term["p"],
+                            "effect_adjusted": term.estimate,
+                            "p": term.p,
                             "status": status,
                         }
                     )

@@ -1,0 +1,1 @@
+"""`lmer` as users meet it: tables from files, and results that print and save."""

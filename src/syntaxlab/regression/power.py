@@ -1,0 +1,47 @@
+"""A power curve that prints, saves and draws itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from syntaxlab.files import StrPath, write_bytes
+from syntaxlab.outputs import check_output
+from syntaxlab.regression.display import SUFFIXES, Section, as_html, as_text, save_table
+from syntaxlab.runs.record import Findings
+from syntaxlab.stats.mixed.power import PowerCurve
+
+POWER_SUFFIXES = (*SUFFIXES, ".pdf")
+
+
+@dataclass(frozen=True, repr=False)
+class Power(PowerCurve):
+    def save(self, file: StrPath, *, overwrite: bool = False) -> None:
+        """The table as .csv or .tex, or the curve as .pdf."""
+        path = Path(file)
+        check_output(path, overwrite, suffixes=POWER_SUFFIXES)
+        if path.suffix.lower() != ".pdf":
+            save_table(self.table, path, overwrite=overwrite)
+            return
+        from syntaxlab.report.figures import draw_figure
+
+        findings, across = Findings(), f"number of {self.group}"
+        findings.section("Power")
+        table = self.table.rename(columns={"count": across})
+        label = f"power for {self.term} = {self.effect:g}"
+        findings.figure("power", "lines", table, "", x=across, y="power", label=label)
+        write_bytes(path, draw_figure(findings.sections[0]["blocks"][0]).pdf, overwrite=overwrite)
+
+    def _sections(self) -> list[Section]:
+        title = (
+            f"Power to detect {self.term} = {self.effect:g} at α = {self.alpha:g}, by the count of "
+            f"{self.group}\n{self.runs:,} simulations each, with exact 95% intervals"
+        )
+        needed = self.needed()
+        verdict = f"{needed:,} is the least count tried that" if needed else "No count tried"
+        caveat = "This takes the fit's variances as true."
+        return [Section(title, self.table), Section(f"{verdict} surely gives 80% power. {caveat}")]
+
+    def __repr__(self) -> str:
+        return as_text(self._sections())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._sections())

@@ -1,0 +1,1 @@
+"""Mixed and ordinary regressions that agree with lme4, lmerTest and emmeans."""
