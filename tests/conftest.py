@@ -72,6 +72,14 @@ def chromium():
     return require(shutil.which("chromium") or shutil.which("google-chrome"), "needs Chromium")
 
 
+@pytest.fixture(scope="session")
+def r():
+    from in_r import in_r
+
+    require(shutil.which("Rscript"), "needs R with lmerTest, emmeans and jsonlite")
+    return in_r
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["SYNTAXLAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
