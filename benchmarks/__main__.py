@@ -33,7 +33,9 @@ REQUEST = "pattern { V [upos=VERB]; V -[nsubj]-> S; V -[obj]-> O; O [upos=NOUN] 
 QUERY = 'MATCH { V [upos="VERB"]; S []; O [upos="NOUN"]; V -[nsubj]-> S; V -[obj]-> O; }'
 R_FIT = (
     "suppressMessages(library(lmerTest)); a <- commandArgs(TRUE); d <- read.csv(a[2]); "
-    "cat(system.time({f <- lmer(as.formula(a[1]), d); summary(f)})[[3]], REMLcrit(f))"
+    "fit <- if (is.na(a[3])) lmer else function(...) lme4::glmer(..., family = binomial); "
+    "seconds <- system.time({f <- fit(as.formula(a[1]), d); summary(f)})[[3]]; "
+    "cat(seconds, format(-2 * c(logLik(f)), digits = 15))"
 )
 notes = []
 
@@ -230,20 +232,36 @@ def requests():
 def lmer():
     cases = json.loads((SHARED / "oracles/lmer/expected.json").read_text())["cases"]
     for case in (cases["factors"], cases["paper_small"]):
-        formula, file, size = (
-            case["formula"],
-            SHARED / "oracles/lmer" / case["data"],
-            f"{case['nobs']:,} rows",
-        )
-        seconds, megabytes, output = run("Rscript", "-e", R_FIT, formula, file)
-        work, criterion = map(float, output.split())
-        theirs, ours = (
-            Measured(seconds, work, megabytes, criterion),
-            job("ours.lmer", formula, file),
-        )
-        assert ours.result < criterion + 0.001
-        row("Mixed model", size, "Python", ours, "lmerTest", theirs)
-        row("Mixed model", size, "command", command("lmer", formula, file), "lmerTest", theirs)
+        file = SHARED / "oracles/lmer" / case["data"]
+        mixed_model("Mixed model", case["formula"], file, case["nobs"])
+
+
+def glmer():
+    """Each of 200 subjects answers each of 200 items."""
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    subject, item = np.divmod(np.arange(40_000), 200)
+    condition, frequency = (subject + item) % 2, rng.normal(size=200)[item]
+    intercept, slope, by_item = rng.normal(size=(3, 200))
+    predictor = 1 + intercept[subject] + (0.5 + slope[subject] / 2) * condition
+    correct = rng.logistic(predictor + 0.3 * frequency + by_item[item]) > 0
+    rows = zip(correct.astype(int), condition, frequency, subject, item, strict=True)
+    lines = [",".join(map(str, cells)) + "\n" for cells in rows]
+    file = write_lines("logistic.csv", ["correct,condition,frequency,subject,item\n", *lines])
+    formula = "correct ~ condition + frequency + (1 + condition | subject) + (1 | item)"
+    mixed_model("Logistic mixed model", formula, file, len(lines), "--binomial")
+
+
+def mixed_model(work, formula, file, rows, *binomial):
+    seconds, megabytes, output = run("Rscript", "-e", R_FIT, formula, file, *binomial)
+    fitting, criterion = map(float, output.split())
+    theirs = Measured(seconds, fitting, megabytes, criterion)
+    ours = job("ours.lmer", formula, file, *binomial)
+    assert ours.result < criterion + 0.001
+    peer, size = "glmer" if binomial else "lmerTest", f"{rows:,} rows"
+    row(work, size, "Python", ours, peer, theirs)
+    row(work, size, "command", command("lmer", formula, file, *binomial), peer, theirs)
 
 
 def parse():
@@ -330,7 +348,7 @@ def agreement():
         )
 
 
-DEFAULT = [start, count, requests, scale, parse, lmer, causal, masked, memory, states, probe]
+DEFAULT = [start, count, requests, scale, parse, lmer, glmer, causal, masked, memory, states, probe]
 
 if __name__ == "__main__":
     os.environ.setdefault("SYNTAXLAB_DATA", str(SHARED / "data/ud"))

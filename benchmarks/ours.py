@@ -106,12 +106,12 @@ def oracle_requests(store):
     return time_each
 
 
-def lmer(formula, file):
+def lmer(formula, file, binomial=False):
     import pandas as pd
 
     syntaxlab.lmer("Yield ~ 1 + (1|Batch)", SHARED / "oracles/lmer/dyestuff2.csv")
     table = pd.read_csv(file)
-    return lambda: syntaxlab.lmer(formula, table).criterion
+    return lambda: syntaxlab.lmer(formula, table, binomial=bool(binomial)).criterion
 
 
 def parse(parser, file, out):
