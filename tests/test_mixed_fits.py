@@ -267,4 +267,5 @@ def test_tables_as_people_save_them(shared):
         cli("lmer", formula, write("b.csv", "\ufeffSleep study;;\n\n" + european), "--json").json
         == clean
     )
+    cli("lmer", formula, write("d.csv", text.partition("\n")[0])).refused("no rows")
     cli("lmer", formula, write("c.csv", text.replace(",1,", ",one,", 1))).refused("line 3", "'one'")

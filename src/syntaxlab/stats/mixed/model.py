@@ -46,6 +46,8 @@ class Model:
         contrasts: Mapping[str, str],
         place: str,
     ) -> None:
+        if table.empty:
+            raise InputError(f"{place} has no rows.")
         self.formula, self.family = formula, family
         self.notes: list[str] = []
         self._learned: Learned = {}
