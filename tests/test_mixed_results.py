@@ -160,7 +160,7 @@ def test_comparison(both, table):
         ("log(y + 9) ~ f + (1|s)", "different responses"),
         ("y ~ n + (1|s)", "special case"),
         ("y ~ f + (1|i)", "special case"),
-        ("y ~ x + f + (1|s)", "special case"),
+        ("y ~ x + f + (1|s)", "same model"),
     ],
 )
 def test_fits_that_cannot_be_compared(table, other, cause):
@@ -191,7 +191,25 @@ def test_an_empty_cell_has_no_mean(table):
     fit = syntaxlab.lmer("y ~ f*g + x + (1|s)", table.query("f != 'c' or g != 'L2'"))
     assert list(fit.means(["f", "g"]).table["estimate"].isna()) == [False] * 5 + [True]
     assert list(fit.means("f").table["estimate"].isna()) == [False, False, True]
-    assert list(fit.anova()["p"].isna()) == [True, True, False, True]
+    with pytest.warns(syntaxlab.SyntaxlabWarning, match="no test of f, g, f:g"):
+        assert list(fit.anova()["p"].isna()) == [True, True, False, True]
+
+
+@pytest.mark.parametrize("made", ["factor(n > 4)", "I(n > 4)", "ifelse(n > 4, 'long', 'short')"])
+def test_means_never_take_just_one_level_of_a_factor_made_from_a_number(table, made):
+    command = ["lmer", f"y ~ f + {made}", write("a.csv", table.to_csv(index=False)), "--means", "f"]
+    cli(*command).refused("only one of its levels")
+    means = cli(*command, "--at", "n=1,8", "--json").json["means"]
+    expected = syntaxlab.lmer("y ~ f + long", table.assign(long=table["n"] > 4)).means("f").table
+    assert [row["estimate"] for row in means] == approx(list(expected["estimate"]))
+
+
+def test_the_command_predicts_for_new_subjects(table):
+    known, new = write("a.csv", table.to_csv(index=False)), write("b.csv", "s,x\nnew,0\n")
+    command = ["lmer", "y ~ x + (1|s)", known, "--predict", new]
+    cli(*command).refused("--no-groups")
+    fit = cli(*command, "--no-groups", "--json").json
+    assert fit["predictions"][0]["prediction"] == approx(fit["fixed"][0]["estimate"])
 
 
 def test_every_p_under_a_simulated_null():
@@ -280,6 +298,16 @@ def test_power_matches_the_closed_form(design):
             expected = closed_form(effect, np.sqrt(4 * residual / (8 * n)), 7 * n - 1)
         assert stats.binomtest(round(point.power * 400), 400, expected).pvalue > 0.001
         assert point.low < point.power < point.high and (point.rows, point.untested) == (8 * n, 0)
+
+
+@pytest.mark.parametrize(
+    ("formula", "term"), [("ok ~ f + (1|s)", "fb"), ("ok ~ 1 + (1|s)", "(Intercept)")]
+)
+def test_an_effect_that_separates_the_data_is_detected(table, formula, term):
+    [point] = (
+        syntaxlab.lmer(formula, table, binomial=True).power(term, 15, counts=[10], runs=8).points
+    )
+    assert (point.power, point.untested) == (1, 0)
 
 
 def test_the_power_command(table):

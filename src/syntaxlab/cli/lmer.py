@@ -75,9 +75,13 @@ def lmer(
     means: Annotated[
         str | None, Option(metavar="A,B|BY", help="Marginal means, and their comparisons.")
     ] = None,
+    at: Annotated[
+        list[str] | None, Option(metavar="COLUMN=1,2", help="Take the means at these numbers.")
+    ] = None,
     intervals: Annotated[bool, Option("--intervals", help="Profile the variances.")] = False,
     effects: Annotated[bool, Option("--effects", help="Each subject's or item's effects.")] = False,
     predict: Annotated[Path | None, Option(metavar="TABLE", help="Predict these rows.")] = None,
+    groups: Annotated[bool, Option(help="Predict with each group's own effects.")] = True,
     residuals: Annotated[bool, Option("--residuals", help="Each row's residual.")] = False,
     out: Annotated[Path | None, Option(help="Save a table as .csv or .tex.")] = None,
     save: Annotated[Saved, Option(help="Which table --out gets.")] = "fixed",
@@ -93,6 +97,8 @@ def lmer(
     check_output(out, overwrite, [table, predict] if predict else [table], SUFFIXES)
     if save != "fixed" and not out:
         raise InputError("--save says which table goes to --out. Name that file.")
+    if at and not means:
+        raise InputError("--at says where --means are taken. Name their columns.")
     family: dict[str, Any] = {"ml": ml, "binomial": binomial, "poisson": poisson}
     fit = syntaxlab.lmer(formula, table, contrasts=_contrasts(contrasts), **family)
     asked: dict[str, pd.DataFrame] = {}
@@ -104,14 +110,14 @@ def lmer(
     if test:
         asked["contrasts"] = coefficient_table(list(map(fit.contrast, test)))
     if means:
-        asked |= _means(fit, means)
+        asked |= _means(fit, means, _numbers_at(at))
     if intervals:
         asked["intervals"] = fit.variance_intervals()
     if effects:
         asked["effects"] = fit.effects()
     if predict:
         asked["predictions"] = (
-            fit.predict(predict, response=True)
+            fit.predict(predict, groups=groups, response=True)
             .reset_index()
             .set_axis(["line", "prediction"], axis=1)
         )
@@ -135,10 +141,18 @@ def lmer(
         raise Exit(_NOT_CONVERGED)
 
 
-def _means(fit: "Fit", specification: str) -> dict[str, "pd.DataFrame"]:
+def _numbers_at(given: list[str] | None) -> dict[str, list[float]]:
+    settings = [setting.rpartition("=") for setting in given or []]
+    try:
+        return {name: list(map(float, values.split(","))) for name, _, values in settings}
+    except ValueError:
+        raise InputError("Cannot read --at. Write it like freq=1,2.5.") from None
+
+
+def _means(fit: "Fit", specification: str, at: dict[str, list[float]]) -> dict[str, "pd.DataFrame"]:
     compared, _, by = specification.partition("|")
     names, within = ([n.strip() for n in part.split(",") if n.strip()] for part in (compared, by))
-    found = fit.means(names, by=within)
+    found = fit.means(names, by=within, at=at)
     return {"means": found.table, "pairs": found.pairs()}
 
 

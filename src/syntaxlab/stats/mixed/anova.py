@@ -1,11 +1,13 @@
 """A test of each whole term, whatever contrasts its factors have: lmerTest's type III."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from syntaxlab.errors import SyntaxlabWarning
 from syntaxlab.stats.formulas.design import INTERCEPT, Design, design
 from syntaxlab.stats.formulas.factors import SUM, TREATMENT, Array, Factor
 from syntaxlab.stats.mixed.fitted import Fitted
@@ -21,7 +23,7 @@ def term_tests(fitted: Fitted) -> pd.DataFrame:
     projection = basis.transform @ (summed.matrix @ basis.transform).T / len(own)
     from_own, from_treated = projection @ own, projection @ treated.matrix
     is_testable = basis.determines(np.eye(len(summed.names)))
-    rows = []
+    rows, untestable = [], []
     for term in dict.fromkeys(summed.terms):
         if term == INTERCEPT:
             continue
@@ -30,7 +32,16 @@ def term_tests(fitted: Fitted) -> pd.DataFrame:
         if is_testable[chosen].all():
             # The denominator's degrees of freedom depend on which differences span the term.
             weights = np.linalg.solve(from_treated[chosen][:, chosen], from_own[chosen])
+        else:
+            untestable.append(term)
         rows.append({"term": term} | _joint_test(fitted, weights))
+    if untestable:
+        warnings.warn(
+            f"There is no test of {', '.join(untestable)}, since a cell is empty or other terms "
+            "determine it. Compare the fits with and without it.",
+            SyntaxlabWarning,
+            stacklevel=3,
+        )
     names = ["F", "df", "denominator_df"] if fitted.is_linear else ["chisq", "df"]
     return pd.DataFrame(rows, columns=["term", *names, "p"])
 

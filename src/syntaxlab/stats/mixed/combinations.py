@@ -30,7 +30,10 @@ def weights_of(combination: Combination, names: Sequence[str]) -> Array:
     else:
         weights = _value(parse_expression(combination), names)
     if not np.ndim(weights) or not np.any(weights) or not np.isfinite(weights).all():
-        raise InputError(f"The contrast {combination!r} weighs nothing. {suggest('', names)}")
+        raise InputError(
+            f"The contrast {combination!r} weighs nothing. A name that looks like a number goes in "
+            f"backticks. {suggest('', names)}"
+        )
     return np.asarray(weights)
 
 

@@ -43,7 +43,13 @@ def compare(first: Fitted, second: Fitted) -> Comparison:
     """In either order. Both are fitted again by maximum likelihood."""
     reduced, full = sorted((first, second), key=lambda fitted: fitted.parameters)
     _check_same_data(reduced.model, full.model)
-    if reduced.parameters == full.parameters or not _is_nested(reduced.model, full.model):
+    is_nested = _is_nested(reduced.model, full.model)
+    if is_nested and reduced.parameters == full.parameters:
+        raise InputError(
+            "The two formulas are the same model. To test a term whose interaction stays, use the "
+            "tests of whole terms, or code its factor as numbers."
+        )
+    if not is_nested:
         raise InputError(
             f"{reduced.model.formula.text} is not a special case of {full.model.formula.text}, so "
             "no likelihood-ratio test compares them. Leave terms out of one to make the other."
@@ -55,7 +61,8 @@ def _check_same_data(a: Model, b: Model) -> None:
     if not a.table.index.equals(b.table.index):
         raise InputError(
             f"The fits use different rows ({len(a.rows):,} and {len(b.rows):,}), so their "
-            "likelihoods cannot be compared. Remove the rows with a missing value from both."
+            "likelihoods cannot be compared. Fit both to one table, without the rows that have "
+            "a missing value."
         )
     is_same = np.array_equal(a.response, b.response) and np.array_equal(a.trials, b.trials)
     if type(a.family) is not type(b.family) or not is_same:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.stats.formulas.factors import Array, as_factor, label_of
+from syntaxlab.stats.formulas.factors import Array, Factor, as_factor, label_of
 from syntaxlab.stats.formulas.variables import columns_of, label_columns
 from syntaxlab.stats.mixed.combinations import Combination, combination_name, weights_of
 from syntaxlab.stats.mixed.fitted import Fitted
@@ -95,6 +95,9 @@ class Means:
 
 def _beside(cells: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
     renamed = cells.rename(columns={name: f"given_{name}" for name in estimates})
+    for name in renamed.select_dtypes(float):
+        if (renamed[name] % 1 == 0).all() and renamed[name].abs().max() < 2**53:
+            renamed[name] = renamed[name].astype(int)
     return renamed.reset_index(drop=True).join(estimates)
 
 
@@ -138,6 +141,17 @@ def marginal_means(
     return Means(fitted, cells, list(by), columns.mean(axis=1), offsets)
 
 
+def _check_has_mean(fitted: Fitted, name: str, is_compared: bool) -> None:
+    for variable in fitted.model.formula.fixed.variables:
+        if isinstance(fitted.model.variables[variable], Factor) and name in columns_of([variable]):
+            raise InputError(
+                f"At the mean of {name}, {variable} has only one of its levels. Make it a column "
+                f"of the table, or give values of {name} with `at`."
+            )
+    if is_compared:
+        raise InputError(f"{name} is a number. Give its values with `at`, or fit factor({name}).")
+
+
 def _reference_values(
     fitted: Fitted, named: list[str], at: Mapping[str, Any]
 ) -> dict[str, pd.Series]:
@@ -153,6 +167,8 @@ def _reference_values(
     for name in columns:
         distinct = table[name].drop_duplicates()
         is_number = pd.api.types.is_numeric_dtype(distinct) and name not in labels
+        if name not in at and is_number and len(distinct) > 2:
+            _check_has_mean(fitted, name, name in named)
         if name in at:
             values[name] = pd.Series(np.atleast_1d(at[name]).tolist()).drop_duplicates()
         elif is_number and len(distinct) > 2:

@@ -188,7 +188,7 @@ class NewRows:
 
     def levels(self, group: Group) -> Array:
         factor = crossed([self.evaluator.group(part) for part in group.parts], ":")
-        remedy = "To predict for new ones, leave out the groups' effects."
+        remedy = "To predict for new ones, add --no-groups, or groups=False."
         return self._known(factor, group.name, group.levels, remedy).codes
 
     def _variable(self, expression: Expression) -> Variable:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import linalg, special
 
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.progress import progress
@@ -141,7 +142,14 @@ class _Study:
     def p_value(self, truth: Array, weights: Array, rng: np.random.Generator) -> float:
         problem = replace(self.problem, response=self._draw(truth, rng))
         estimates = solve(problem, [problem.structure.spherical(1)])
-        return float(estimates.tests(weights[None]).p[0])
+        p = float(estimates.tests(weights[None]).p[0])
+        if not (np.isnan(p) and estimates.separation):
+            return p
+        # An effect large enough to separate the data has no Wald test, but is not thereby missed.
+        full, others = estimates.solution, problem.fixed @ linalg.null_space(weights[None])
+        reduced = solve(replace(problem, fixed=others)).solution
+        gain = max(reduced.criterion - full.criterion, 0)
+        return float(special.chdtrc(1, gain)) if full.converged and reduced.converged else p
 
     def _draw(self, truth: Array, rng: np.random.Generator) -> Array:
         problem = self.problem
