@@ -299,3 +299,14 @@ def test_a_sheet_can_gather_the_scores_of_several_models(tiny_gpt2):
             == 0
         )
     assert pd.read_csv("3.csv").filter(like="logprob").shape == (2, 3)
+
+
+def test_copies_of_items_do_not_narrow_an_interval(model):
+    rows = "The owl is.,The owl are.\nOwls are.,Owls is.\nIt are.,It is.\n"
+    once = syntaxlab.score_pairs(write("a.csv", "good,bad\n" + rows), model).summary
+    with pytest.warns(syntaxlab.SyntaxlabWarning, match="repeat"):
+        often = syntaxlab.score_pairs(write("b.csv", "good,bad\n" + rows * 9), model).summary
+    assert often["pairs"] == 27
+    assert [often[name] for name in ("accuracy", "low", "high")] == [
+        once[name] for name in ("accuracy", "low", "high")
+    ]

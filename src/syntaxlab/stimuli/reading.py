@@ -61,7 +61,7 @@ def _check_repeats(table: pd.DataFrame) -> None:
             "Give each item, and each file, a name of its own."
         )
     if copies := len(table[repeats_an_item(table)].drop_duplicates(ITEM)):
-        message = f"{copies} items repeat an earlier one. Each counts, so intervals are too narrow."
+        message = f"{copies} items repeat an earlier one. Each counts toward the accuracy."
         warnings.warn(message, SyntaxlabWarning, stacklevel=1)
 
 

@@ -57,7 +57,15 @@ def joined_levels(table: pd.DataFrame, factors: Sequence[str]) -> list[str]:
 
 def repeats_an_item(table: pd.DataFrame) -> pd.Series:
     """Marks the rows of items whose sentences are all those of an earlier item of the paradigm."""
+    return table["item"] != _original_items(table)
+
+
+def item_copies(table: pd.DataFrame) -> pd.Series:
+    """For each row, how many items of its paradigm have just its item's sentences."""
+    return table["item"].groupby([table["paradigm"], _original_items(table)]).transform("nunique")
+
+
+def _original_items(table: pd.DataFrame) -> pd.Series:
     cells = pd.util.hash_pandas_object(table[["condition", "sentence"]], index=False)
     whole = cells.groupby([table["paradigm"], table["item"]]).transform("sum")
-    first = table["item"].groupby([table["paradigm"], whole]).transform("first")
-    return table["item"] != first
+    return table["item"].groupby([table["paradigm"], whole]).transform("first")

@@ -27,7 +27,7 @@ from syntaxlab.stats.proportions import exact_interval
 from syntaxlab.stimuli.layouts import Layout
 from syntaxlab.stimuli.predictions import TIE
 from syntaxlab.stimuli.reading import read_suite
-from syntaxlab.stimuli.suites import BAD, CELL, GOOD, ITEM, Suite, is_condition
+from syntaxlab.stimuli.suites import BAD, CELL, GOOD, ITEM, Suite, is_condition, item_copies
 from syntaxlab.studies.region_plot import plot_regions
 
 _OUR_COLUMNS = ("logprob", "tokens", "unknown", "unseen", "outcome", "difference", "model")
@@ -59,13 +59,18 @@ class PairScores:
         )
         left_out = Counter(outcome for outcome in self.items["outcome"] if outcome not in _OUTCOMES)
         counts = {"left_out": dict(left_out), "unknown": int(self.sentences["unknown"].sum())}
-        return _accuracy(self.items["outcome"]) | counts | noise | crossing
+        return _accuracy(self._outcomes) | counts | noise | crossing
 
     @property
     def paradigms(self) -> pd.DataFrame:
         """Accuracy with its exact 95% interval. A tie is never correct."""
-        groups = self.items.groupby("paradigm", sort=False)["outcome"]
+        groups = self._outcomes.groupby("paradigm", sort=False)
         return pd.DataFrame({"paradigm": name} | _accuracy(outcomes) for name, outcomes in groups)
+
+    @property
+    def _outcomes(self) -> pd.DataFrame:
+        copies = self.sentences[ITEM].assign(copies=item_copies(self.sentences))
+        return self.items[[*ITEM, "outcome"]].merge(copies.drop_duplicates(ITEM), "left", ITEM)
 
     def plot(self, pdf: StrPath, *, overwrite: bool = False) -> None:
         """Save a plot of surprisal by region and condition."""
@@ -81,7 +86,7 @@ class PairScores:
         )
 
     def __repr__(self) -> str:
-        overall = pd.DataFrame([{"paradigm": "overall"} | _accuracy(self.items["outcome"])])
+        overall = pd.DataFrame([{"paradigm": "overall"} | _accuracy(self._outcomes)])
         table = pd.concat(
             [self.paradigms, overall] if len(self.paradigms) > 1 else [self.paradigms]
         )
@@ -98,11 +103,16 @@ class PairScores:
         return "\n".join([table.to_string(index=False, float_format="{:.3f}".format), *notes])
 
 
-def _accuracy(outcomes: pd.Series) -> dict[str, Any]:
-    correct, wrong, ties = (int((outcomes == outcome).sum()) for outcome in _OUTCOMES)
-    pairs = correct + wrong + ties
-    low, high = exact_interval(correct, pairs) if pairs else (None, None)
-    accuracy = correct / pairs if pairs else None
+def _accuracy(outcomes: pd.DataFrame) -> dict[str, Any]:
+    scored = outcomes[outcomes["outcome"].isin(_OUTCOMES)]
+    correct, _, ties = (int((scored["outcome"] == outcome).sum()) for outcome in _OUTCOMES)
+    pairs = len(scored)
+    accuracy = low = high = None
+    if pairs:
+        accuracy = correct / pairs
+        # Kish's effective size: a copy of an item is no new evidence.
+        independent = max(1, round(pairs / scored["copies"].mean()))
+        low, high = exact_interval(round(accuracy * independent), independent)
     return {
         "pairs": pairs,
         "correct": correct,
