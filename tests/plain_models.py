@@ -1,5 +1,6 @@
 """One sentence at a time through transformers, with nothing clever."""
 
+import threading
 from functools import lru_cache
 
 import torch
@@ -7,9 +8,16 @@ import transformers
 
 from syntaxlab.lm.checkpoint import locate
 
+_LOADING = threading.Lock()
+
+
+def load(name):
+    with _LOADING:  # Mock servers answer in threads, and transformers' loading is not safe in them.
+        return _load(name)
+
 
 @lru_cache(maxsize=1)
-def load(name):
+def _load(name):
     folder = locate(name).folder
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     loader = (
@@ -20,6 +28,9 @@ def load(name):
     return tokenizer, loader.from_pretrained(folder, dtype=torch.float32).eval().requires_grad_(
         False
     )
+
+
+forget = _load.cache_clear
 
 
 def encode(name, text):

@@ -113,7 +113,7 @@ def test_pythia_is_within_the_bound_of_float64(shared):
     ours = syntaxlab.load_model(PYTHIA).score(texts)["logprob"]
     plain_models.load(PYTHIA)[1].double()
     exact = [plain_models.logprob(PYTHIA, text) for text in texts]
-    plain_models.load.cache_clear()
+    plain_models.forget()
     assert list(ours) == approx(exact, abs=0.0003)
 
 

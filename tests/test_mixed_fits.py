@@ -251,6 +251,16 @@ def test_a_fit_that_has_not_converged_has_no_p_values(shared, monkeypatch):
         assert {row["p"] for row in fit["fixed"] + fit.get("anova", [])} == {None}
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_that_explain_everything_leave_no_test(seed):
+    verb, other = np.divmod(np.arange(36), 3)
+    y = np.random.default_rng(seed).normal(size=12)[verb]
+    table = pd.DataFrame({"y": y, "x": verb % 2, "verb": verb, "other": other})
+    fit = syntaxlab.lmer("y ~ x + (1|verb) + (1|other)", table)
+    assert not fit.converged and fit.table["p"].isna().all()
+    assert fit.anova()["p"].isna().all() and fit.variance_intervals()["low"].isna().all()
+
+
 def test_too_many_crossed_effects_are_refused_at_once():
     table = pd.DataFrame({"a": np.arange(30_000) // 2, "b": np.arange(30_000) % 15_000})
     with pytest.raises(InputError, match="limit"):

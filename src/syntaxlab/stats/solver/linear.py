@@ -90,11 +90,13 @@ class LinearModel:
         optimum = minimise(lambda parameters: self.deviance(parameters)[:2], starts)
         state = self._state(optimum.point)
         variance = self.scale**2 * state.squares / self.df
-        slopes = derivatives(self._covariance, optimum.point)
-        slopes = slopes.reshape(len(optimum.point), *state.inverse.shape)
+        converged = optimum.converged and state.squares / self.df > _LEAST_RESIDUAL
+        slopes = np.full((len(optimum.point), *state.inverse.shape), np.nan)
+        if converged:
+            slopes = derivatives(self._covariance, optimum.point).reshape(slopes.shape)
         return Solution(
             optimum.value,
-            optimum.converged and state.squares / self.df > _LEAST_RESIDUAL,
+            converged,
             optimum.point,
             self._transform @ (self._ordinary + self.scale * state.coefficients),
             self._covariance(optimum.point),
