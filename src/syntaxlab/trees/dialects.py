@@ -8,6 +8,8 @@ from syntaxlab.trees.rows import FIELDS
 STANDARD = tuple(name.upper().encode() for name in FIELDS)
 Columns = tuple[bytes, ...]
 _DECLARATION = re.compile(rb"\s*#\s*global\.columns\s*=(.*)")
+# Some treebanks declare the usual columns, and need no rewriting.
+_OTHER_COLUMNS = re.compile(rb"global\.columns(?! = %b\r?\n)" % b" ".join(STANDARD))
 _SYNONYMS = {b"UPOSTAG": b"UPOS", b"XPOSTAG": b"XPOS"}
 
 
@@ -18,7 +20,7 @@ def standardised(
 
     Any other column goes into MISC, so that `PARSEME:MWE` is the feature `PARSEME_MWE`.
     """
-    if columns == STANDARD and b"global.columns" not in data:
+    if columns == STANDARD and not _OTHER_COLUMNS.search(data):
         return data, columns
     lines, words = [], 0
     for number, line in enumerate(data.splitlines(), first_line):
