@@ -109,7 +109,7 @@ def masked():
 
 
 def stimuli():
-    from syntaxlab.stimuli.templates import expand
+    from syntaxlab.items.templates import expand
     from syntaxlab.studies.file import read_study
 
     return list(expand(read_study("raising-control").study.template).table["sentence"])
@@ -267,7 +267,7 @@ def mixed_model(work, formula, file, rows, *binomial):
 def parse():
     model = WORK / "eu.udpipe"
     if not model.exists():
-        trainer = [sys.executable, ROOT / "tests/parser_models.py", "udpipe", model]
+        trainer = [sys.executable, ROOT / "tests/support/parser_models.py", "udpipe", model]
         subprocess.run(
             trainer,
             input=treebank_text("UD_Basque-BDT/*dev*").encode(),

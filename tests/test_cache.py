@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import write
+from helpers import write
 
 import syntaxlab
 from syntaxlab import cache

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import GPT2, ROOT, cli, write
+from helpers import GPT2, ROOT, cli, write
 
 import syntaxlab
 from syntaxlab import InputError

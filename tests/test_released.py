@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import GPT2, ROOT, cli
+from helpers import GPT2, ROOT, cli
 from pytest import approx
 
 import syntaxlab

@@ -8,8 +8,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, conllu, write
-from test_stores import posix, start
+from helpers import ROOT, conllu, write
+from processes import posix, start
 
 import syntaxlab
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from syntaxlab.regression.display import save_table as save_table
     from syntaxlab.regression.fit import lmer as lmer
     from syntaxlab.report.page import write_report as write_report
-    from syntaxlab.runs.record import open_run as open_run
+    from syntaxlab.report.record import open_run as open_run
     from syntaxlab.studies.auditing import draw_sample as draw_sample
     from syntaxlab.studies.file import new_study as new_study
     from syntaxlab.studies.pair_sets import score_pairs as score_pairs
@@ -42,7 +42,7 @@ _MODULES = {
     "load_model": "lm.model",
     "load_probe": "probes.saved",
     "new_study": "studies.file",
-    "open_run": "runs.record",
+    "open_run": "report.record",
     "parse": "corpus.parsing",
     "parse_with_probe": "probes.apply",
     "reorder": "studies.runner",

@@ -3,7 +3,10 @@
 import difflib
 import importlib
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 
 
@@ -13,6 +16,39 @@ class InputError(ValueError):
 
 class SyntaxlabWarning(UserWarning):
     """The work went on, but its result may not be what was meant."""
+
+
+_recorded: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+def warn(message: str) -> None:
+    """Shown wherever the user is working, and kept by any `recording_warnings` in force."""
+    recorded = _recorded.get()
+    if recorded is not None and message not in recorded:
+        recorded.append(message)
+    warnings.warn(message, SyntaxlabWarning, stacklevel=2)
+
+
+@contextmanager
+def recording_warnings() -> Iterator[list[str]]:
+    """The warnings given meanwhile, whatever filters hide them from the screen."""
+    recorded: list[str] = []
+    token = _recorded.set(recorded)
+    try:
+        yield recorded
+    finally:
+        _recorded.reset(token)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    if re.search("[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    return noun + ("es" if re.search("(s|x|z|ch|sh)$", noun) else "s")
 
 
 def suggest(given: str, choices: Iterable[str]) -> str:

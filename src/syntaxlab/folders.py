@@ -1,13 +1,12 @@
 """The files in a folder, with nothing passed over unsaid."""
 
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.errors import InputError, warn
 from syntaxlab.files import plain_suffix
 
 STORE_MANIFEST = "store.json"
@@ -87,7 +86,7 @@ def warn_unread(folder: Path, unread: Sequence[Path], remedy: str) -> None:
     names = ", ".join(path.relative_to(folder).as_posix() for path in unread[:_SHOWN])
     more = f" and {len(unread) - _SHOWN:,} more" if len(unread) > _SHOWN else ""
     message = f"In {folder}, these are not read: {names}{more}. {remedy}"
-    warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+    warn(message)
 
 
 def file_identity(path: Path) -> tuple[int, int] | Path:
@@ -109,5 +108,5 @@ def first_names(paths: Iterable[Path]) -> list[bool]:
     if again:
         more = f" (as are {len(again) - 1:,} more)" if len(again) > 1 else ""
         message = f"{again[0]} is named more than once{more}, and is read once."
-        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+        warn(message)
     return is_first

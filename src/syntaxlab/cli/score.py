@@ -68,9 +68,9 @@ def score(
     json: Json = False,
 ) -> None:
     """Score sentences or minimal pairs with a language model."""
+    from syntaxlab.items.layouts import Layout
+    from syntaxlab.items.reading import read_suite, set_files
     from syntaxlab.sheets.written import csv_text, write_csv
-    from syntaxlab.stimuli.layouts import Layout
-    from syntaxlab.stimuli.reading import read_suite, set_files
     from syntaxlab.studies.file_scores import FileScoring
 
     refuse_read_back(out, ".csv", [file])

@@ -1,6 +1,5 @@
 """Sources that hold the same sentences, and so would count them twice."""
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from syntaxlab.corpus.store import Store
-from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.errors import InputError, warn
 from syntaxlab.files import reading, without_compression
 from syntaxlab.trees.conllu import parse_block, read_blocks
 
@@ -89,5 +88,5 @@ def _warn_of_copies(files: Sequence[Path]) -> None:
             start = opened.read(_OPENING_BYTES)
         if start and (earlier := seen.setdefault(hash(start), file)) != file:
             message = f"{file} looks like a copy of {earlier}, and both count."
-            warnings.warn(f"{message} Remove one, or use --unique.", SyntaxlabWarning, stacklevel=1)
+            warn(f"{message} Remove one, or use --unique.")
             return

@@ -1,12 +1,11 @@
 """Texts into token scores: from the cache where it can be trusted, and else from the model."""
 
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.errors import InputError, warn
 from syntaxlab.lm.checkpoint import Checkpoint, locate
 from syntaxlab.lm.score_cache import ScoreCache
 from syntaxlab.lm.settings import ModelSettings
@@ -148,9 +147,9 @@ class Scoring:
                     yield text, scores
         title = self.settings.title
         if unscored := len(distinct) - scored:
-            _warn(f"{unscored} texts are empty or too long for {title}, and have no score.")
+            warn(f"{unscored} texts are empty or too long for {title}, and have no score.")
         if with_unknown:
-            _warn(
+            warn(
                 f"{len(with_unknown)} texts have unknown tokens: {title} cannot read "
                 f"{with_unknown[0]!r}, for one. The column `unknown` counts them."
             )
@@ -179,7 +178,7 @@ class Scoring:
         try:
             [(_, fresh)] = self._compute([text], False)
         except NoAnswer:
-            _warn(f"{self._endpoint} does not answer, so its earlier scores are used unchecked.")
+            warn(f"{self._endpoint} does not answer, so its earlier scores are used unchecked.")
             return
         drift = sum(abs(a - b) for a, b in zip(kept.logprobs, fresh.logprobs, strict=True))
         if drift > _SERVED_DRIFT * len(kept.logprobs):
@@ -216,7 +215,3 @@ class Scoring:
                 tokens = tokens._replace(words=mask_groups(text, tokens, bare_spaces))
             fitting.append((text, tokens))
         return fitting
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, SyntaxlabWarning, stacklevel=4)

@@ -1,6 +1,5 @@
 """Fitting and scoring probes on a model's stored states."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.errors import InputError, warn
 from syntaxlab.lm.precision import full_precision
 from syntaxlab.lm.state_cache import stored_states
 from syntaxlab.lm.states import Aligned, StateReader
@@ -43,7 +42,7 @@ def examples(reader: StateReader, sentences: Sequence[Sentence], name: str) -> E
             f"{name}: {unknown:,} of {len(aligned):,} sentences have unknown tokens, which "
             f"{reader.network.checkpoint.name} cannot read. They are kept, as is usual for a probe."
         )
-        warnings.warn(message, SyntaxlabWarning, stacklevel=1)
+        warn(message)
     return Examples([trees[index] for index in aligned], list(aligned.values()), left_out)
 
 

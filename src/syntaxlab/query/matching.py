@@ -1,6 +1,5 @@
 """Counting and finding a request's matches in corpora."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from syntaxlab.corpus.indexing import check_target
 from syntaxlab.corpus.sources import Corpora, Source, parts, resolve
 from syntaxlab.corpus.store import Store
 from syntaxlab.corpus.workers import Workers
-from syntaxlab.errors import SyntaxlabWarning
+from syntaxlab.errors import warn
 from syntaxlab.files import StrPath
 from syntaxlab.progress import progress
 from syntaxlab.query.advice import absent_terms
@@ -99,7 +98,7 @@ class Searcher:
 
     def advise(self, request: Request, keys: Sequence[Key], has_matches: bool) -> None:
         for message in self.absences(request, keys, has_matches):
-            warnings.warn(message, SyntaxlabWarning, stacklevel=3)
+            warn(message)
 
     def count(self, request: Request, keys: Sequence[Key] = ()) -> Counter[tuple[str, ...]]:
         total = Counter[tuple[str, ...]]()

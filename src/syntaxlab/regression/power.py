@@ -6,7 +6,7 @@ from pathlib import Path
 from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.outputs import check_output
 from syntaxlab.regression.display import SUFFIXES, Section, as_html, as_text, save_table
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.mixed.power import PowerCurve
 
 POWER_SUFFIXES = (*SUFFIXES, ".pdf")

@@ -1,13 +1,12 @@
 """A user's table, with the types that a formula needs."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from syntaxlab.errors import InputError, SyntaxlabWarning
+from syntaxlab.errors import InputError, warn
 from syntaxlab.files import StrPath
 from syntaxlab.sheets.cells import as_numbers, find_lookalike, is_missing
 from syntaxlab.sheets.reading import read_sheet
@@ -81,4 +80,4 @@ def _check_labels(cells: pd.Series, is_predictor: bool, place: str) -> None:
     if is_predictor:
         raise InputError(f"{cause}. Spell them alike, or use factor({cells.name}).")
     # Words, as groups, do differ in this way.
-    warnings.warn(f"{cause}. They are taken as two groups.", SyntaxlabWarning, stacklevel=4)
+    warn(f"{cause}. They are taken as two groups.")

@@ -1,1 +1,1 @@
-"""Pages, figures and tables, drawn from a saved run."""
+"""A saved run, and the pages, figures and tables drawn from it."""

@@ -30,7 +30,7 @@ def render(template: str, **values: Any) -> str:
 def write_report(folder: StrPath, *, overwrite: bool = False) -> Path:
     """Draw a saved run's page, its PDF figures and its LaTeX tables. One that is there and would
     change, such as a table edited for a paper, is replaced only with `overwrite`."""
-    from syntaxlab.runs.record import open_run
+    from syntaxlab.report.record import open_run
 
     run = open_run(folder)
     drawn = {run.folder / name: data for name, data in _report_files(run.record).items()}

@@ -8,7 +8,7 @@ from syntaxlab.audit.review import SUFFIXES, write_review
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import StrPath
 from syntaxlab.outputs import check_output
-from syntaxlab.runs.record import OUTPUTS, open_run
+from syntaxlab.report.record import OUTPUTS, open_run
 from syntaxlab.studies.context import Context
 from syntaxlab.studies.file import StudyFile, read_study
 from syntaxlab.studies.languages import LanguageCorpus

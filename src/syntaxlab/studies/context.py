@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.lm.model import Model
 from syntaxlab.lm.settings import ModelSettings
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.studies.file import StudyFile
 from syntaxlab.studies.schema import Study
 

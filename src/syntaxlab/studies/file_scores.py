@@ -6,9 +6,9 @@ from typing import Literal
 import pandas as pd
 
 from syntaxlab.errors import InputError
+from syntaxlab.items.suites import BAD, GOOD, Suite, is_condition
 from syntaxlab.lm.model import Model
 from syntaxlab.progress import say
-from syntaxlab.stimuli.suites import BAD, GOOD, Suite, is_condition
 from syntaxlab.studies.pair_sets import PairScores, check_comparison, score_suite
 
 Rows = Literal["sentence", "word", "token", "region"]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from warnings import warn
 
 from syntaxlab.cache import cache_folder
 from syntaxlab.corpus.building import Earlier
@@ -18,7 +17,7 @@ from syntaxlab.corpus.parsers import make_parser
 from syntaxlab.corpus.parsing import Limits, parse_sources
 from syntaxlab.corpus.sources import identify, resolve
 from syntaxlab.corpus.store import Store
-from syntaxlab.errors import InputError, SyntaxlabWarning, suggest
+from syntaxlab.errors import InputError, suggest, warn
 from syntaxlab.files import fingerprint
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_clauses, parse_key, parse_request
@@ -152,7 +151,7 @@ class LanguageCorpus:
             for message in self.searcher.absences(request, blocks, has_matches)
         ]
         for message in messages:
-            warn(message, SyntaxlabWarning, stacklevel=1)
+            warn(message)
         return messages
 
     def tally(self, loosened: bool = False) -> Tally:

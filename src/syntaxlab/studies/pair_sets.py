@@ -12,6 +12,10 @@ import pandas as pd
 from syntaxlab.corpus.sources import Corpora, as_list
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import StrPath, write_bytes
+from syntaxlab.items.layouts import Layout
+from syntaxlab.items.reading import read_suite
+from syntaxlab.items.suites import BAD, CELL, GOOD, ITEM, Suite, is_condition, item_copies
+from syntaxlab.items.syntaxgym import TIE
 from syntaxlab.lm.model import Model
 from syntaxlab.lm.tables import (
     SAME_TOKENS,
@@ -21,13 +25,9 @@ from syntaxlab.lm.tables import (
     total_table,
     unseen_difference,
 )
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.sheets.written import making_room
 from syntaxlab.stats.proportions import exact_interval
-from syntaxlab.stimuli.layouts import Layout
-from syntaxlab.stimuli.predictions import TIE
-from syntaxlab.stimuli.reading import read_suite
-from syntaxlab.stimuli.suites import BAD, CELL, GOOD, ITEM, Suite, is_condition, item_copies
 from syntaxlab.studies.region_plot import plot_regions
 
 _OUR_COLUMNS = ("logprob", "tokens", "unknown", "unseen", "outcome", "difference", "model")

@@ -9,7 +9,7 @@ import pandas as pd
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import StrPath
 from syntaxlab.regression.fit import Fit, lmer
-from syntaxlab.runs.record import Run, open_run
+from syntaxlab.report.record import Run, open_run
 from syntaxlab.studies.analyses.distances.models import safe_name
 from syntaxlab.studies.analyses.factorial import Factorial
 from syntaxlab.studies.fits import with_models

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from syntaxlab.runs.record import Findings
+from syntaxlab.items.suites import CELL
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import mean_estimate
-from syntaxlab.stimuli.suites import CELL
 
 _SHOWN_PANELS = 12
 

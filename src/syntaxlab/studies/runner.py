@@ -13,9 +13,9 @@ from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
 from syntaxlab.lm.checkpoint import locate
 from syntaxlab.progress import say
+from syntaxlab.report.folder import run_folder
 from syntaxlab.report.page import write_report
-from syntaxlab.runs.folder import run_folder
-from syntaxlab.runs.record import Findings, Run, open_run, save_run
+from syntaxlab.report.record import Findings, Run, open_run, save_run
 from syntaxlab.studies.analyses.counts import CountsAnalysis
 from syntaxlab.studies.analyses.distances.analysis import DistancesAnalysis
 from syntaxlab.studies.analyses.order_preferences import OrderPreferences

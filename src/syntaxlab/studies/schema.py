@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from syntaxlab.errors import suggest
+from syntaxlab.items.templates import Template
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.probes.treebank import DEFAULT_TREEBANK
 from syntaxlab.schema import Schema
-from syntaxlab.stimuli.templates import Template
 
 Clauses = str | list[str]
 

@@ -1,13 +1,12 @@
 """A test of each whole term, whatever contrasts its factors have: lmerTest's type III."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from syntaxlab.errors import SyntaxlabWarning
+from syntaxlab.errors import warn
 from syntaxlab.stats.formulas.design import INTERCEPT, Design, design
 from syntaxlab.stats.formulas.factors import SUM, TREATMENT, Array, Factor
 from syntaxlab.stats.mixed.fitted import Fitted
@@ -36,11 +35,9 @@ def term_tests(fitted: Fitted) -> pd.DataFrame:
             untestable.append(term)
         rows.append({"term": term} | _joint_test(fitted, weights))
     if untestable:
-        warnings.warn(
+        warn(
             f"There is no test of {', '.join(untestable)}, since a cell is empty or other terms "
-            "determine it. Compare the fits with and without it.",
-            SyntaxlabWarning,
-            stacklevel=3,
+            "determine it. Compare the fits with and without it."
         )
     names = ["F", "df", "denominator_df"] if fitted.is_linear else ["chisq", "df"]
     return pd.DataFrame(rows, columns=["term", *names, "p"])

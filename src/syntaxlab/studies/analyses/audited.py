@@ -16,7 +16,7 @@ from syntaxlab.audit.labels import (
 from syntaxlab.errors import InputError
 from syntaxlab.files import checksum
 from syntaxlab.report.numbers import number
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.studies.context import Context
 from syntaxlab.studies.languages import LanguageCorpus
 

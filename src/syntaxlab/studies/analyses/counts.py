@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from syntaxlab.report.numbers import interval, listing, number, p_equals
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.contingency import association, rarer_than
 from syntaxlab.studies.analyses.audited import Audit
 from syntaxlab.studies.context import Context

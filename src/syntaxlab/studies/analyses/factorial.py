@@ -6,7 +6,7 @@ from itertools import combinations
 import pandas as pd
 
 from syntaxlab.report.numbers import listing, number, p_equals
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import mean_estimate
 from syntaxlab.studies.analyses.paired import grouping_columns
 from syntaxlab.studies.fits import cached_fit, formula, readable_terms, with_models

@@ -7,7 +7,7 @@ import pandas as pd
 from syntaxlab.errors import InputError
 from syntaxlab.lm.tables import total_table, unseen_difference
 from syntaxlab.report.numbers import interval, listing, number, p_equals
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import mean_estimate
 from syntaxlab.studies.analyses import paired
 from syntaxlab.studies.analyses.reordered import Reordering

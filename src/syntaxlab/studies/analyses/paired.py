@@ -8,7 +8,7 @@ import pandas as pd
 
 from syntaxlab.lm.model import Model
 from syntaxlab.report.numbers import listing
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import bootstrap_interval, mean_adjusted_for, mean_estimate
 from syntaxlab.studies.context import Context
 

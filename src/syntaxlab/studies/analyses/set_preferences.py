@@ -7,13 +7,13 @@ import pandas as pd
 
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.files import checksum
+from syntaxlab.items.layouts import Layout
+from syntaxlab.items.reading import read_suite
+from syntaxlab.items.suites import ITEM, Suite
+from syntaxlab.items.template_items import template_suite
+from syntaxlab.items.templates import expand
 from syntaxlab.report.numbers import listing
-from syntaxlab.runs.record import Findings
-from syntaxlab.stimuli.layouts import Layout
-from syntaxlab.stimuli.reading import read_suite
-from syntaxlab.stimuli.suites import ITEM, Suite
-from syntaxlab.stimuli.template_items import template_suite
-from syntaxlab.stimuli.templates import expand
+from syntaxlab.report.record import Findings
 from syntaxlab.studies.analyses import paired
 from syntaxlab.studies.analyses.factorial import Factorial
 from syntaxlab.studies.context import Context

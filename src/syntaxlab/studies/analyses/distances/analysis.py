@@ -12,7 +12,7 @@ from syntaxlab.probes.projection import predict_distances
 from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import progress
 from syntaxlab.report.numbers import listing, p_equals
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import mean_estimate, permutation_test
 from syntaxlab.studies.analyses.distances import effects, robustness
 from syntaxlab.studies.analyses.distances.design import Design

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.errors import InputError, suggest
+from syntaxlab.items.templates import Template, expand
 from syntaxlab.probes.decode import holds_edges, spanning_trees
 from syntaxlab.probes.gold import Array
-from syntaxlab.stimuli.templates import Template, expand
 from syntaxlab.studies.schema import Distances
 from syntaxlab.trees.sentence import is_punctuation
 

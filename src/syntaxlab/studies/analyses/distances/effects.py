@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from syntaxlab.report.numbers import listing, number, p_equals
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.studies.analyses.distances.models import PairModel
 from syntaxlab.studies.fits import MODELS_FOR_RANDOM_EFFECT, readable_terms
 from syntaxlab.studies.schema import Distances

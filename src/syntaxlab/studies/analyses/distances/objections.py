@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from syntaxlab.report.numbers import interval, listing, number, p_equals
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import difference, permutation_test
 from syntaxlab.studies.analyses.distances.design import Design
 from syntaxlab.studies.analyses.distances.models import PairModel

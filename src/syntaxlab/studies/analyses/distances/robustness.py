@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from syntaxlab.report.numbers import interval, listing, number
-from syntaxlab.runs.record import Findings
+from syntaxlab.report.record import Findings
 from syntaxlab.stats.units import difference
 from syntaxlab.studies.analyses.distances.design import Design
 from syntaxlab.studies.analyses.distances.models import is_testable

@@ -1,0 +1,1 @@
+"""Sentences in conditions, and their sources: sheets, published sets, templates and matches."""

@@ -1,1 +1,0 @@
-"""The saved record of a study's run."""

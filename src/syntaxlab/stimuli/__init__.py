@@ -1,1 +1,0 @@
-"""Sentences made or read for an experiment."""
