@@ -8,6 +8,7 @@ from dataclasses import replace
 from syntaxlab.errors import suggest
 from syntaxlab.query.engine import Work, opened
 from syntaxlab.query.features import FEATS_ONLY, MISC_ONLY, place_of
+from syntaxlab.query.sql import ROWS, Sql, sql
 from syntaxlab.query.syntax import (
     EDGE_FIELDS,
     GLOBAL,
@@ -23,12 +24,14 @@ from syntaxlab.query.syntax import (
     Test,
     TupleKey,
 )
-from syntaxlab.query.values import Values, used_parameters
+from syntaxlab.query.values import Values
 from syntaxlab.trees.schemes import SUD_ONLY, UD_ONLY, main_type, scheme_of
 
 _COLUMN_FEATURES = {"form", "lemma", "upos", "xpos", "textform", "wordform", "__id__"}
 _OPEN_CLASSES = _COLUMN_FEATURES - {"upos", "xpos"}
-_FEATURE, _METADATA, _COLUMN = "feature", "metadata key", "column"
+_FEATURE = "feature"
+_METADATA = "metadata key"
+_COLUMN = "column"
 _NEEDS_ENHANCED = "Enhanced edges need --enhanced, and a corpus with a DEPS column."
 Kind = tuple[str, str]
 """What a term is: ("edge", "label"), ("node", "Case"), or ("name", one of the three above)."""
@@ -39,19 +42,15 @@ def absent_terms(
     request: Request, keys: Sequence[Key], works: Iterable[Work], enhanced: bool, has_matches: bool
 ) -> list[str]:
     """Reads only as much of the corpus as it takes to meet every term."""
-    seen, terms = defaultdict[Kind, set[str]](set), _terms(request, keys)
+    terms = _terms(request, keys)
     proven = _terms(_necessary_part(request), []) if has_matches else {}
     missing = {kind: rest for kind in terms if (rest := terms[kind] - proven.get(kind, set()))}
-    for work in works if missing else ():
-        sql = Values(enhanced)
-        sql.relation("nodes")
-        queries = {kind: _vocabulary(kind, sql) for kind in missing}
-        with opened(work, sql.columns) as database:
-            for kind, query in queries.items():
-                used = used_parameters(query, sql.parameters)
-                values = database.execute(sql.preamble() + query, used).fetchall()
-                found = {value for (value,) in values if value}
-                seen[kind] |= _feature_names(found) if kind == ("name", _FEATURE) else found
+    if not missing:
+        return []
+    seen = defaultdict[Kind, set[str]](set)
+    for work in works:
+        for kind, found in _vocabularies(work, missing, enhanced).items():
+            seen[kind] |= found
         missing = {kind: rest for kind in missing if (rest := _unmet(missing[kind], seen[kind]))}
         if not missing:
             break
@@ -96,7 +95,7 @@ def values_of(test: Test) -> list[Term]:
 
 def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[Term]]:
     terms = defaultdict[Kind, set[Term]](set)
-    parts = [part for key in keys for part in (key.parts if isinstance(key, TupleKey) else [key])]
+    parts = [part for key in keys for part in _parts(key)]
     fields = [field for part in parts if isinstance(part, FieldKey) for field in part.fields]
     blocks = [*request.blocks, *(part for part in parts if isinstance(part, Block))]
     for block in [*blocks, Block(tuple(Test(field, "present") for field in fields))]:
@@ -107,6 +106,10 @@ def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[Term]]:
                     for kind, wanted in _field_terms(field, test, field.owner in edges).items():
                         terms[kind].update(wanted)
     return {kind: wanted for kind, wanted in terms.items() if wanted}
+
+
+def _parts(key: Key) -> Sequence[Key]:
+    return key.parts if isinstance(key, TupleKey) else [key]
 
 
 def _field_terms(field: Field, test: Test, is_edge: bool) -> dict[Kind, Sequence[Term]]:
@@ -123,26 +126,38 @@ def _field_terms(field: Field, test: Test, is_edge: bool) -> dict[Kind, Sequence
     return {("name", _FEATURE): names, ("node", name): values_of(test)}
 
 
-def _vocabulary(kind: Kind, sql: Values) -> str:
+def _vocabularies(work: Work, kinds: Iterable[Kind], enhanced: bool) -> dict[Kind, set[str]]:
+    """The terms of each kind that one part of the corpus has."""
+    values = Values(enhanced)
+    queries = {kind: _vocabulary(kind, values) for kind in kinds}
+    vocabularies = {}
+    with opened(work, values.columns) as database:
+        for kind, query in queries.items():
+            rows = database.execute(values.preamble() + query.text, query.parameters).fetchall()
+            found = {term for (term,) in rows if term}
+            vocabularies[kind] = _feature_names(found) if kind == ("name", _FEATURE) else found
+    return vocabularies
+
+
+def _vocabulary(kind: Kind, values: Values) -> Sql:
     owner, name = kind
     if owner == "edge":
-        labels = f"(SELECT DISTINCT label FROM {sql.relation('edges')})"
-        return f"SELECT DISTINCT {sql.label_part('label', name)} FROM {labels}"
+        return values.distinct_label_parts(name)
     if owner == "node":
-        return f"SELECT DISTINCT {sql.feature('n', name)} FROM nodes n"
+        return values.distinct_features(name)
     if name == _COLUMN:
-        return f"SELECT 'lemma' FROM rows WHERE {sql.column('rows', 'lemma')} <> '_' LIMIT 1"
+        lemma = values.column(ROWS, "lemma")
+        return sql("SELECT 'lemma' FROM {} WHERE {} <> '_' LIMIT 1", ROWS, lemma)
     if name == _METADATA:
-        keys = (
-            rf"regexp_extract_all({sql.column('rows', 'comments')}, '(?m)^#\s*([^=\n]*?)\s*=', 1)"
-        )
-        return f"SELECT DISTINCT unnest({keys}) FROM rows"
-    lists = " UNION ".join(
-        f"SELECT '{prefix}' AS prefix, {sql.column('rows', column)} AS entries FROM rows"
-        for prefix, column in ((FEATS_ONLY, "feats"), (MISC_ONLY, "misc"))
-    )
-    names = r"unnest(regexp_extract_all(entries, '(?:^|\|)([^=|]+)=', 1))"
-    return f"SELECT DISTINCT prefix || replace(replace({names}, '[', '__'), ']', '') FROM ({lists})"
+        comments = values.column(ROWS, "comments")
+        keys = sql(r"regexp_extract_all({}, '(?m)^#\s*([^=\n]*?)\s*=', 1)", comments)
+        return sql("SELECT DISTINCT unnest({}) FROM {}", keys, ROWS)
+    listing = "SELECT '{}' AS prefix, {} AS entries FROM {}"
+    feats = sql(listing, Sql(FEATS_ONLY), values.column(ROWS, "feats"), ROWS)
+    misc = sql(listing, Sql(MISC_ONLY), values.column(ROWS, "misc"), ROWS)
+    names = Sql(r"unnest(regexp_extract_all(entries, '(?:^|\|)([^=|]+)=', 1))")
+    spelt = sql("replace(replace({}, '[', '__'), ']', '')", names)
+    return sql("SELECT DISTINCT prefix || {} FROM ({} UNION {})", spelt, feats, misc)
 
 
 def _feature_names(prefixed: set[str]) -> set[str]:

@@ -16,8 +16,9 @@ from syntaxlab.corpus.sources import Part
 from syntaxlab.corpus.store import Shard
 from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import Query
+from syntaxlab.query.conditions import RegexTable
+from syntaxlab.query.sql import Sql, sql
 from syntaxlab.query.suitability import check_suitable
-from syntaxlab.query.values import used_parameters
 from syntaxlab.trees.rows import integers, select_sentences
 
 
@@ -59,33 +60,34 @@ def opened(work: Work, columns: Collection[str], trees: bool = False) -> Iterato
             ) from None
 
 
-def _with_parameters(query: Query, sql: str) -> tuple[str, dict[str, str]]:
-    return query.preamble + sql, used_parameters(sql, query.parameters)
+def _matching_values(database: Connection, preamble: str, table: RegexTable) -> pa.Table:
+    candidates = database.sql(preamble + table.candidates.text, params=table.candidates.parameters)
+    values = candidates.to_arrow_table()
+    fits = [v is not None and bool(table.regex.fullmatch(v)) for v in values[0].to_pylist()]
+    return values.take(integers(np.flatnonzero(fits)))
 
 
-def _run(work: Work, query: Query, select: str, ending: str) -> list[tuple[Any, ...]]:
+def _run(work: Work, query: Query, select: Sql, ending: Sql) -> list[tuple[Any, ...]]:
     with opened(work, query.columns, "head_key" in query.columns) as database:
         check_suitable(database, query, work.part.source)
         for table in query.regex_tables:
-            sql, parameters = _with_parameters(query, table.candidates)
-            values = database.sql(sql, params=parameters).to_arrow_table()
-            fits = [v is not None and bool(table.regex.fullmatch(v)) for v in values[0].to_pylist()]
-            database.register(table.name, values.take(integers(np.flatnonzero(fits))))
-        matches = f"({query.matches})"
+            database.register(table.name, _matching_values(database, query.preamble, table))
+        matches = sql("({})", query.matches)
         if work.repeats is not None:
             database.register("repeats", work.repeats)
-            matches += " ANTI JOIN repeats USING (sentence)"
-        sql = f"SELECT {select} FROM {matches} {ending}"
-        return database.execute(*_with_parameters(query, sql)).fetchall()
+            matches = sql("{} ANTI JOIN repeats USING (sentence)", matches)
+        whole = sql("SELECT {} FROM {} {}", select, matches, ending)
+        return database.execute(query.preamble + whole.text, whole.parameters).fetchall()
 
 
 def count_part(query: Query, work: Work) -> Counter[tuple[str, ...]]:
     select = "".join(f"value{n}, " for n in range(query.key_count)) + "count(*)"
-    return Counter({tuple(keys): n for *keys, n in _run(work, query, select, "GROUP BY ALL")})
+    rows = _run(work, query, Sql(select), Sql("GROUP BY ALL"))
+    return Counter({tuple(keys): n for *keys, n in rows})
 
 
 def find_in_part(query: Query, work: Work) -> Found:
-    matches = _run(work, query, "*", "ORDER BY ALL")
+    matches = _run(work, query, Sql("*"), Sql("ORDER BY ALL"))
     if not matches:
         return Found(work.part.source, [], pa.table({}))
     rows = select_sentences(converted_rows(work.part, work.to), [match[0] for match in matches])

@@ -2,37 +2,62 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 
 from syntaxlab.query.features import entry_pattern, place_of
 from syntaxlab.query.relations import BASIC, ENHANCED
+from syntaxlab.query.sql import Sql, joined, parameter, sql, table
 from syntaxlab.trees.sentence import meta_pattern
 
-_LABEL_PARTS = {"1": "^([^:@]*)", "2": "^[^:@]*:([^@]*)", "deep": "@(.*)"}
+_LABEL_PARTS = {"1": Sql("'^([^:@]*)'"), "2": Sql("'^[^:@]*:([^@]*)'"), "deep": Sql("'@(.*)'")}
 
 
-def used_parameters(sql: str, parameters: dict[str, str]) -> dict[str, str]:
-    """DuckDB refuses a parameter that the query does not mention."""
-    return {name: parameters[name] for name in re.findall(r"\$(p\d+)", sql)}
-
-
-def simplified(value: str, wanted: Sequence[str]) -> str:
+def simplified(value: Sql, wanted: Sequence[str]) -> Sql:
     """`value` without the steps that cannot change whether it is one of `wanted`. DuckDB filters
     a bare column as it scans."""
+    bare = value.unnormalised
+    if bare is None or not all(map(_has_one_spelling, wanted)):
+        return value
+    if bare.with_underscores is not None and "_" not in wanted:
+        return bare.with_underscores
+    return sql("({})", bare)
+
+
+def _has_one_spelling(text: str) -> bool:
     # Only these ASCII characters have a second spelling.
-    if all(text.isascii() and not re.search("[;`K]", text) for text in wanted):
-        value = value.removeprefix("nfc_normalize")
-    column = re.fullmatch(r"\(nullif\(([\w.]+), '_'\)\)", value)
-    return column[1] if column and "_" not in wanted else value
+    return text.isascii() and not re.search("[;`K]", text)
+
+
+def _normalised(value: Sql) -> Sql:
+    return replace(sql("nfc_normalize({})", value), unnormalised=value)
+
+
+def _without_underscores(column: Sql) -> Sql:
+    return replace(sql("nullif({}, '_')", column), with_underscores=column)
+
+
+def _first_group(text: Sql, pattern: Sql) -> Sql:
+    return sql("nullif(regexp_extract({}, {}, 1), '')", text, pattern)
+
+
+def _word_form(node: Sql, given: Sql, of_empty_node: Sql) -> Sql:
+    form = sql(
+        """CASE WHEN {node}.word > 0 THEN coalesce({given}, {node}.form)
+            WHEN {node}.word IS NULL THEN {of_empty_node} END""",
+        node=node,
+        given=given,
+        of_empty_node=of_empty_node,
+    )
+    return _normalised(form)
 
 
 class Values:
-    """Builds expressions, and remembers the parameters, columns and relations that they need."""
+    """Builds expressions, and remembers the columns and relations that they need."""
 
     def __init__(self, enhanced: bool) -> None:
         self.enhanced = enhanced
         self.definitions = ENHANCED if enhanced else BASIC
-        self.parameters: dict[str, str] = {}
         self.columns = {"sentence", "key"}
         self.relations: list[str] = []
         self.unplaced: set[str] = set()
@@ -40,26 +65,28 @@ class Values:
         self.written: set[str] = set()
         """Which of `form` and `lemma` are read."""
         self._numbers = count()
+        self.nodes = self.relation("nodes")
 
     def fresh(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
 
-    def text(self, value: str) -> str:
-        name = self.fresh("p")
-        self.parameters[name] = str(value)
-        return f"${name}"
+    def alias(self, prefix: str) -> Sql:
+        return Sql(self.fresh(prefix))
 
-    def column(self, alias: str, name: str) -> str:
+    def text(self, value: str) -> Sql:
+        return parameter(self.fresh("p"), str(value))
+
+    def column(self, alias: Sql, name: str) -> Sql:
         self.columns.add(name)
-        return f"{alias}.{name}"
+        return sql("{}.{}", alias, Sql(name))
 
-    def relation(self, name: str) -> str:
+    def relation(self, name: str) -> Sql:
         if name not in self.relations:
             for used in self.definitions[name].uses:
                 self.relation(used)
             self.columns.update(self.definitions[name].columns)
             self.relations.append(name)
-        return name
+        return table(name)
 
     def preamble(self) -> str:
         # Inlining `nodes` lets each use filter the scan for itself.
@@ -68,64 +95,68 @@ class Values:
         named = [f"{r} AS {how.get(r, '')} ({self.definitions[r].sql})" for r in self.relations]
         return "WITH " + ",\n".join(named) + "\n"
 
-    def feature(self, node: str, name: str) -> str:
+    def feature(self, node: Sql, name: str) -> Sql:
         if name in ("form", "lemma", "textform", "wordform"):
             self.columns.add("form")
             self.written.add("lemma" if name == "lemma" else "form")
         match name:
             case "form":
-                return f"nfc_normalize({self.column(node, 'form')})"
+                return _normalised(self.column(node, "form"))
             case "lemma" | "upos" | "xpos":
-                return f"nfc_normalize(nullif({self.column(node, str(name))}, '_'))"
+                return _normalised(_without_underscores(self.column(node, str(name))))
             case "__id__":
-                return f"coalesce({self.column(node, 'id')}, {node}.word::TEXT)"
+                return sql("coalesce({}, {}.word::TEXT)", self.column(node, "id"), node)
             case "textform":
                 parts = self.relation("multiword_parts")
-                written = f"(SELECT written FROM {parts} p WHERE p.key = {node}.key)"
-                return self._word_form(node, f"coalesce({written}, {node}.form)", "'_'")
+                written = sql("(SELECT written FROM {} p WHERE p.key = {}.key)", parts, node)
+                return _word_form(node, written, Sql("'_'"))
             case "wordform":
-                given = self._listed(node, name)
-                return self._word_form(node, f"coalesce({given}, {node}.form)", "'__EMPTY__'")
-        return f"nfc_normalize({self._listed(node, name)})"
+                return _word_form(node, self._listed(node, name), Sql("'__EMPTY__'"))
+        return _normalised(self._listed(node, name))
 
-    def _word_form(self, node: str, of_word: str, of_empty_node: str) -> str:
-        return f"""nfc_normalize(CASE WHEN {node}.word > 0 THEN {of_word}
-            WHEN {node}.word IS NULL THEN {of_empty_node} END)"""
-
-    def _listed(self, node: str, name: str) -> str:
+    def _listed(self, node: Sql, name: str) -> Sql:
         columns, key = place_of(str(name))
         if len(columns) > 1:
             self.unplaced.add(key)
         pattern = self.text(entry_pattern(key))
-        found = (
-            f"nullif(regexp_extract({self.column(node, c)}, {pattern}, 1), '')" for c in columns
-        )
-        return f"coalesce({', '.join(found)})"
+        found = [_first_group(self.column(node, column), pattern) for column in columns]
+        return sql("coalesce({})", joined(", ", found))
 
-    def label_part(self, label: str, name: str) -> str:
+    def label_part(self, label: Sql, name: str) -> Sql:
         if name == "label":
-            return f"nfc_normalize({label})"
+            return _normalised(label)
         if name == "enhanced":
-            return f"if(starts_with({label}, 'E:'), 'yes', NULL)"
-        bare = f"regexp_replace({label}, '^E:', '')" if self.enhanced else label
-        return f"nfc_normalize(nullif(regexp_extract({bare}, '{_LABEL_PARTS[name]}', 1), ''))"
+            return sql("if(starts_with({}, 'E:'), 'yes', NULL)", label)
+        if self.enhanced:
+            label = sql("regexp_replace({}, '^E:', '')", label)
+        return _normalised(_first_group(label, _LABEL_PARTS[name]))
 
-    def metadata(self, anchor: str, name: str) -> str:
-        values = (
-            f"regexp_extract_all({self.column(anchor, 'comments')},"
-            f" {self.text(meta_pattern(name))}, 1)"
-        )
-        return f"nfc_normalize({values}[-1])"
+    def distinct_features(self, name: str) -> Sql:
+        """A query for every value that nodes have for the feature `name`."""
+        return sql("SELECT DISTINCT {} FROM {} n", self.feature(Sql("n"), name), self.nodes)
 
-    def shape(self, sentence: str, name: str) -> str:
+    def distinct_label_parts(self, name: str) -> Sql:
+        """A query for every value that edges have for the part `name` of their label."""
+        labels = sql("(SELECT DISTINCT label FROM {})", self.relation("edges"))
+        return sql("SELECT DISTINCT {} FROM {}", self.label_part(Sql("label"), name), labels)
+
+    def metadata(self, anchor: Sql, name: str) -> Sql:
+        comments = self.column(anchor, "comments")
+        pattern = self.text(meta_pattern(name))
+        return _normalised(sql("regexp_extract_all({}, {}, 1)[-1]", comments, pattern))
+
+    def shape(self, sentence: Sql, name: str) -> Sql:
         """`global.is_tree` and its like are features that are there when they hold."""
         if name == "words":
-            return f"(SELECT words FROM {self.relation('lengths')} l WHERE l.sentence = {sentence})"
+            lengths = self.relation("lengths")
+            return sql("(SELECT words FROM {} l WHERE l.sentence = {})", lengths, sentence)
         # The reader has refused cycles, and Grew judges shape by basic edges alone.
         self.columns.add("head_key")  # A sentence that is only tagged has no shape.
-        holds = "false" if name.endswith("cyclic") else "true"
+        holds = Sql("false" if name.endswith("cyclic") else "true")
         if name.endswith("projective"):
-            holds = f"{sentence} NOT IN (FROM {self.relation('gapped')})"
+            holds = sql("{} NOT IN (FROM {})", sentence, self.relation("gapped"))
         elif name.endswith("tree") and self.enhanced:
-            holds = f"{sentence} NOT IN (SELECT sentence FROM nodes WHERE word IS NULL)"
-        return f"if(({holds}) = {'_not_' not in name}, 'yes', NULL)"
+            with_empty_nodes = sql("SELECT sentence FROM {} WHERE word IS NULL", self.nodes)
+            holds = sql("{} NOT IN ({})", sentence, with_empty_nodes)
+        wanted = Sql("False" if "_not_" in name else "True")
+        return sql("if(({}) = {}, 'yes', NULL)", holds, wanted)
