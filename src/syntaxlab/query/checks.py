@@ -59,8 +59,7 @@ def check_key(key: Key, request: Request) -> None:
             for part in parts:
                 check_key(part, request)
         case FieldKey(fields):
-            for field in fields:
-                scope.check_value(field)
+            scope.check_values(fields)
         case Measure():
             scope.check_value(key)
         case OrderKey(nodes):
@@ -86,35 +85,46 @@ class _Scope:
         self.edges = [edge.name for edge in named if not edge.name.startswith("#")]
 
     def check(self) -> None:
-        if len(self.nodes) > MAX_NODES or len(self.block.edges) > 2 * MAX_NODES:
-            raise Fault(
-                self.nodes[-1],
-                f"it is over the limit of {MAX_NODES} nodes and {2 * MAX_NODES} edges.",
-            )
-        seen = {META, GLOBAL}
-        for name in self.nodes + self.edges:
-            if name in seen:
-                raise Fault(name, f"the name {name} is already taken. Choose another.")
-            seen.add(name)
+        self._check_size()
+        self._check_names()
         for clause in self.block.clauses:
             if isinstance(clause, Edge):
-                for test in clause.tests:
-                    if isinstance(test.left, Field) and test.left.name in EDGE_FIELDS[5:]:
-                        raise Fault(
-                            test.left.name,
-                            f"name the edge, and test e.{test.left.name} in a clause of its own.",
-                        )
-                self.check_nodes([end for end in (clause.source, clause.target) if end])
+                self._check_edge(clause)
             elif isinstance(clause, Relation):
                 self._check_relation(clause)
         for test in self.block.tests:
             self._check_test(test)
         self._check_consistent()
 
+    def _check_size(self) -> None:
+        if len(self.nodes) > MAX_NODES or len(self.block.edges) > 2 * MAX_NODES:
+            raise Fault(
+                self.nodes[-1],
+                f"it is over the limit of {MAX_NODES} nodes and {2 * MAX_NODES} edges.",
+            )
+
+    def _check_names(self) -> None:
+        seen = {META, GLOBAL}
+        for name in self.nodes + self.edges:
+            if name in seen:
+                raise Fault(name, f"the name {name} is already taken. Choose another.")
+            seen.add(name)
+
+    def _check_edge(self, edge: Edge) -> None:
+        for test in edge.tests:
+            if isinstance(test.left, Field) and test.left.name in EDGE_FIELDS[5:]:
+                name = test.left.name
+                raise Fault(name, f"name the edge, and test e.{name} in a clause of its own.")
+        self.check_nodes([end for end in (edge.source, edge.target) if end])
+
     def check_nodes(self, names: Collection[str]) -> None:
         for name in names:
             if name not in self.nodes:
                 raise Fault(name, f"{name} is not a declared node. Declare it, as in: {name} []")
+
+    def check_values(self, values: Collection[Field]) -> None:
+        for value in values:
+            self.check_value(value)
 
     def check_value(self, value: Field | Measure) -> None:
         if isinstance(value, Measure):

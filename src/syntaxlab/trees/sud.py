@@ -186,10 +186,13 @@ class Conversion:
         if x < f < d:
             return relation in ("mod", "udep", "punct", "reparandum")
         if relation == "punct":
-            if f < d < x:
-                return self._is_outermost(x, d) and not self._closes(x, d)
-            return d < f < x or (x < d < f and self._is_outermost(x, d))
+            return self._punctuation_rises(x, d, f)
         return relation == "mod" and self._modifier_rises(x, d, f, kind)
+
+    def _punctuation_rises(self, x: int, d: int, f: int) -> bool:
+        if f < d < x:
+            return self._is_outermost(x, d) and not self._closes(x, d)
+        return d < f < x or (x < d < f and self._is_outermost(x, d))
 
     def _modifier_rises(self, x: int, d: int, f: int, kind: str) -> bool:
         tag, is_relative = self.tags[x], self.deep[x] == "@relcl"
