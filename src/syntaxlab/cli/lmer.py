@@ -1,7 +1,7 @@
 """`lmer` and `power`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, Exit, Option, Typer
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from syntaxlab.regression.fit import Fit
+    from syntaxlab.stats.mixed.comparison import Comparison
 
 app = Typer()
 Ml = Annotated[bool, Option("--ml", help="Maximum likelihood instead of REML.")]
@@ -23,17 +24,6 @@ Poisson = Annotated[bool, Option("--poisson", help="Counts; add offset(log(n)) f
 Contrasts = Annotated[
     list[str] | None, Option(metavar="FACTOR=KIND", help="treatment, sum, helmert, poly or sdif.")
 ]
-_TITLES = {
-    "comparison": "Likelihood-ratio test, with both models fitted by ML",
-    "anova": "Type III tests of whole terms",
-    "contrasts": "Contrasts",
-    "means": "Marginal means, with 95% intervals",
-    "pairs": "Pairwise comparisons, with Tukey's adjustment",
-    "intervals": "95% profile intervals of standard deviations and correlations",
-    "effects": "Each group's effects",
-    "predictions": "Predictions",
-    "residuals": "Residuals",
-}
 Saved = Literal[
     "fixed",
     "variances",
@@ -48,6 +38,14 @@ Saved = Literal[
     "residuals",
 ]
 _NOT_CONVERGED = 3
+
+
+class _Titled(NamedTuple):
+    title: str
+    rows: "pd.DataFrame"
+
+
+_Tables = dict[Saved, _Titled]
 
 
 def _contrasts(given: list[str] | None) -> dict[str, str]:
@@ -91,8 +89,7 @@ def lmer(
     """Fit a mixed model or an ordinary regression, and test it."""
     import pandas as pd
 
-    from syntaxlab.regression.display import SUFFIXES, Section, as_text
-    from syntaxlab.stats.mixed.summary import coefficient_table
+    from syntaxlab.regression.display import SUFFIXES
 
     check_output(out, overwrite, [table, predict] if predict else [table], SUFFIXES)
     if save != "fixed" and not out:
@@ -101,44 +98,39 @@ def lmer(
         raise InputError("--at says where --means are taken. Name their columns.")
     family: dict[str, Any] = {"ml": ml, "binomial": binomial, "poisson": poisson}
     fit = syntaxlab.lmer(formula, table, contrasts=_contrasts(contrasts), **family)
-    asked: dict[str, pd.DataFrame] = {}
-    if against:
-        comparison = fit.compare(syntaxlab.lmer(against, table, **family))
-        asked["comparison"] = pd.DataFrame([vars(comparison)])
-    if anova:
-        asked["anova"] = fit.anova()
-    if test:
-        asked["contrasts"] = coefficient_table(list(map(fit.contrast, test)))
-    if means:
-        asked |= _means(fit, means, _numbers_at(at))
-    if intervals:
-        asked["intervals"] = fit.variance_intervals()
-    if effects:
-        asked["effects"] = fit.effects()
-    if predict:
-        asked["predictions"] = (
-            fit.predict(predict, groups=groups, response=True)
-            .reset_index()
-            .set_axis(["line", "prediction"], axis=1)
-        )
-    if residuals:
-        asked["residuals"] = fit.residuals().reset_index().set_axis(["line", "residual"], axis=1)
+    comparison = fit.compare(syntaxlab.lmer(against, table, **family)) if against else None
+    asked = _tests(fit, comparison, anova, test)
+    asked |= _means(fit, means, at)
+    asked |= _random_effects(fit, intervals, effects)
+    asked |= _by_row(fit, predict, groups, residuals)
     if out:
-        tables = {"fixed": fit.table, "variances": fit.variances} | asked
-        if save not in tables:
-            raise InputError(f"To save the table of {save}, add the option that makes it.")
-        syntaxlab.save_table(tables[save], out, overwrite=overwrite)
+        syntaxlab.save_table(_table_to_save(fit, asked, save), out, overwrite=overwrite)
     if json:
-        more = {name: rows.to_dict("records") for name, rows in asked.items()}
-        print_json(fit.plain() | more | ({"comparison": vars(comparison)} if against else {}))
-        for note in fit.notes:
-            say(note)
+        _print_as_json(fit, asked, comparison)
     else:
-        shown = [Section(_TITLES[name], rows) for name, rows in asked.items() if name != save]
-        print(as_text(fit.sections() + shown))
-    if not fit.converged or (against and pd.isna(comparison.p)):
+        _print_as_text(fit, asked, save)
+    if not fit.converged or (comparison and pd.isna(comparison.p)):
         say("A fit has not converged.")
         raise Exit(_NOT_CONVERGED)
+
+
+def _tests(
+    fit: "Fit", comparison: "Comparison | None", anova: bool, contrasts: list[str] | None
+) -> _Tables:
+    import pandas as pd
+
+    from syntaxlab.stats.mixed.summary import coefficient_table
+
+    tables: _Tables = {}
+    if comparison:
+        title = "Likelihood-ratio test, with both models fitted by ML"
+        tables["comparison"] = _Titled(title, pd.DataFrame([vars(comparison)]))
+    if anova:
+        tables["anova"] = _Titled("Type III tests of whole terms", fit.anova())
+    if contrasts:
+        tested = list(map(fit.contrast, contrasts))
+        tables["contrasts"] = _Titled("Contrasts", coefficient_table(tested))
+    return tables
 
 
 def _numbers_at(given: list[str] | None) -> dict[str, list[float]]:
@@ -149,11 +141,68 @@ def _numbers_at(given: list[str] | None) -> dict[str, list[float]]:
         raise InputError("Cannot read --at. Write it like freq=1,2.5.") from None
 
 
-def _means(fit: "Fit", specification: str, at: dict[str, list[float]]) -> dict[str, "pd.DataFrame"]:
+def _means(fit: "Fit", specification: str | None, at: list[str] | None) -> _Tables:
+    if not specification:
+        return {}
     compared, _, by = specification.partition("|")
     names, within = ([n.strip() for n in part.split(",") if n.strip()] for part in (compared, by))
-    found = fit.means(names, by=within, at=at)
-    return {"means": found.table, "pairs": found.pairs()}
+    found = fit.means(names, by=within, at=_numbers_at(at))
+    return {
+        "means": _Titled("Marginal means, with 95% intervals", found.table),
+        "pairs": _Titled("Pairwise comparisons, with Tukey's adjustment", found.pairs()),
+    }
+
+
+def _random_effects(fit: "Fit", intervals: bool, effects: bool) -> _Tables:
+    tables: _Tables = {}
+    if intervals:
+        title = "95% profile intervals of standard deviations and correlations"
+        tables["intervals"] = _Titled(title, fit.variance_intervals())
+    if effects:
+        tables["effects"] = _Titled("Each group's effects", fit.effects())
+    return tables
+
+
+def _by_row(fit: "Fit", predict: Path | None, groups: bool, residuals: bool) -> _Tables:
+    tables: _Tables = {}
+    if predict:
+        predicted = fit.predict(predict, groups=groups, response=True)
+        tables["predictions"] = _Titled("Predictions", _with_lines(predicted))
+    if residuals:
+        tables["residuals"] = _Titled("Residuals", _with_lines(fit.residuals()))
+    return tables
+
+
+def _with_lines(values: "pd.Series") -> "pd.DataFrame":
+    return values.reset_index().set_axis(["line", values.name], axis=1)
+
+
+def _table_to_save(fit: "Fit", asked: _Tables, name: Saved) -> "pd.DataFrame":
+    if name == "fixed":
+        return fit.table
+    if name == "variances":
+        return fit.variances
+    if name not in asked:
+        raise InputError(f"To save the table of {name}, add the option that makes it.")
+    return asked[name].rows
+
+
+def _print_as_json(fit: "Fit", asked: _Tables, comparison: "Comparison | None") -> None:
+    result = fit.plain()
+    for name, table in asked.items():
+        result[name] = table.rows.to_dict("records")
+    if comparison:
+        result["comparison"] = vars(comparison)
+    print_json(result)
+    for note in fit.notes:
+        say(note)
+
+
+def _print_as_text(fit: "Fit", asked: _Tables, saved: Saved) -> None:
+    from syntaxlab.regression.display import Section, as_text
+
+    shown = [Section(table.title, table.rows) for name, table in asked.items() if name != saved]
+    print(as_text(fit.sections() + shown))
 
 
 @app.command()
