@@ -34,17 +34,16 @@ def typed_table(table: Table, formula: Formula) -> pd.DataFrame:
     plain_groups = [group for group in formula.groups if isinstance(group, Name)]
     others = [formula.response, *formula.predictors, *formula.offsets]
     values = value_columns(others + [g for g in formula.groups if g not in plain_groups])
+    place = place_of(table)
     typed = given.copy(deep=False)
     for name in names:
         if name not in given or pd.api.types.infer_dtype(given[name]) != "string":
             continue
-        cells = given[name].astype("str")
-        typed[name] = _without_missing(cells)
-        converted = _converted(given, name, name in values, place_of(table)) if is_file else None
-        if converted is not None:
-            typed[name] = converted
-        elif name in values or Name(name) in plain_groups:
-            _check_labels(typed[name], name in values, place_of(table))
+        cells = _without_missing(given[name].astype("str"))
+        converted = _converted(cells, given, name in values, place) if is_file else None
+        typed[name] = cells if converted is None else converted
+        if converted is None and (name in values or Name(name) in plain_groups):
+            _check_labels(cells, name in values, place)
     return typed
 
 
@@ -54,14 +53,16 @@ def _without_missing(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.isin(missing)) if len(missing) else cells
 
 
-def _converted(sheet: pd.DataFrame, name: str, is_value: bool, place: str) -> pd.Series | None:
-    """A column as Booleans or numbers, or None if it is text."""
-    cells = _without_missing(sheet[name])
+def _converted(
+    cells: pd.Series, sheet: pd.DataFrame, is_value: bool, place: str
+) -> pd.Series | None:
+    """A column of `sheet` as Booleans or numbers, or None if it is text. `cells` is that column
+    with its missing values masked."""
     distinct = cells.dropna().drop_duplicates()
     if len(distinct) and distinct.str.upper().isin(list(_TRUTHS)).all():
         return cells.str.upper().map(_TRUTHS).astype("boolean")
     if is_value:
-        return as_numbers(sheet, name, place)
+        return as_numbers(sheet, cells.name, place)
     # Labels that are numbers go in their order, unless that would change or merge any.
     numbers = pd.to_numeric(distinct, errors="coerce")
     if (
