@@ -59,7 +59,9 @@ class _Plan:
     """Which shards are finished, and what the others will be called."""
 
     def __init__(self, folder: Path, settings: dict[str, Any], redo: bool) -> None:
-        self.folder, self.settings, self.redo = folder, settings, redo
+        self.folder = folder
+        self.settings = settings
+        self.redo = redo
         self.limit: int | None = settings.get("max_sentences")
         self.present = {path.stem.rpartition("-")[0]: path for path in shard_files(folder)}
         self.cut_stems: list[Path] = []
@@ -70,7 +72,8 @@ class _Plan:
 
     def tasks(self, jobs: Iterable[Job]) -> Iterator[Callable[[], Shard] | Shard]:
         """Finished shards, and tasks for the rest."""
-        history, has_begun = fingerprint(self.limit), False
+        history = fingerprint(self.limit)
+        has_begun = False
         copies = Counter[str]()
         for key, write in jobs:
             # A name says nothing of position, so that new input leaves finished shards as they are.
@@ -103,7 +106,8 @@ class _Plan:
 
 def _make_shards(plan: _Plan, jobs: Iterable[Job], workers: Workers) -> list[Shard]:
     shards: list[Shard] = []
-    sentences, limit = 0, plan.limit
+    sentences = 0
+    limit = plan.limit
     with (
         closing(workers.run(plan.tasks(jobs))) as results,
         progress(plan.folder.name, limit, "sentences") as bar,

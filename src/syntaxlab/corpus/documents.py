@@ -149,11 +149,13 @@ def _parquet(path: Path) -> Iterator[Document]:
 
 
 def _wiki_articles(lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
-    name, body = "", list[str]()
+    name = ""
+    body = list[str]()
     for number, line in lines:
         if line.startswith("<doc "):
             url = re.search(r'url="([^"]*)"', line)
-            name, body = url[1] if url else f"line {number}", []
+            name = url[1] if url else f"line {number}"
+            body = []
         elif line.strip() == "</doc>":
             yield _article(name, body)
             body = []
@@ -169,11 +171,13 @@ def _article(name: str, lines: list[str]) -> Document:
 
 
 def _paragraphs(lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
-    body, size = list[tuple[int, str]](), 0
+    body = list[tuple[int, str]]()
+    size = 0
     for number, line in chain(lines, [(0, "")]):
         if body and (not line.strip() or size > _LONGEST_PARAGRAPH):
             yield Document(f"line {body[0][0]}", joined([text for _, text in body]))
-            body, size = [], 0
+            body = []
+            size = 0
         if line.strip():
             body.append((number, line.strip()))
             size += len(line)

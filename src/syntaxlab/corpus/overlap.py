@@ -13,7 +13,8 @@ from syntaxlab.files import reading, without_compression
 from syntaxlab.trees.conllu import parse_block, read_blocks
 
 _OPENING_BYTES = 1 << 16
-_OPENING_ROWS, _OPENING_SENTENCES = 1000, 20
+_OPENING_ROWS = 1000
+_OPENING_SENTENCES = 20
 _COLUMNS = ["word", "form", "upos"]
 Source = Path | Store
 Opening = set[str]

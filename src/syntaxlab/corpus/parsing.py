@@ -64,7 +64,8 @@ def parse(
 ) -> Store:
     """Parse text with `stanza:LANGUAGE`, `udpipe:FILE` or `command:COMMAND`. A rerun resumes."""
     limits = Limits(max_words, max_sentences)
-    sources, made = text_sources(as_list(texts), max_shards), make_parser(parser)
+    sources = text_sources(as_list(texts), max_shards)
+    made = make_parser(parser)
     earlier = Earlier.EXTEND
     if overwrite:
         earlier = Earlier.REPLACE if made.is_fully_identified else Earlier.REDO
@@ -89,7 +90,8 @@ def parse_sources(
     literacy = Literacy(parser, identity, afresh=earlier is Earlier.REDO)
 
     def jobs() -> Iterator[Job]:
-        read, unread = 0, Counter[str]()
+        read = 0
+        unread = Counter[str]()
         for source in sources:
             for documents in _batches(source):
                 batch = _readable(source, documents, literacy)
@@ -106,7 +108,8 @@ def parse_sources(
 
 
 def _batches(source: TextSource) -> Iterator[list[Document]]:
-    batch, size = list[Document](), 0
+    batch = list[Document]()
+    size = 0
     # A downloaded shard is known to be large.
     target: float = _LARGEST_SHARD_CHARACTERS if source.url else _FIRST_SHARD_CHARACTERS
     for document in read_documents(source):
@@ -115,7 +118,9 @@ def _batches(source: TextSource) -> Iterator[list[Document]]:
             size += len(document.text)
         if size >= target:
             yield batch
-            batch, size, target = [], 0, min(target * _SHARD_GROWTH, _LARGEST_SHARD_CHARACTERS)
+            batch = []
+            size = 0
+            target = min(target * _SHARD_GROWTH, _LARGEST_SHARD_CHARACTERS)
     if batch:
         yield batch
 
@@ -153,7 +158,8 @@ def _unseen_script(source: TextSource, unread: Counter[str]) -> InputError:
 
 
 def _parse_shard(parser: Parser, max_words: int, batch: _Batch, stem: Path) -> Shard:
-    pieces, set_aside = [], []
+    pieces = []
+    set_aside = []
     dropped = Counter({f"documents in {script} script": n for script, n in batch.unread.items()})
     results = parse_all(parser, [document.text for document in batch.documents], max_words)
     for document, parsed in zip(batch.documents, results, strict=True):

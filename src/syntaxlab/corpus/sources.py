@@ -33,7 +33,9 @@ _SUFFIXES = (".conllu", ".conllup", ".conll", ".conllx")
 
 
 def as_list(named: Corpora) -> list[str]:
-    return [os.fspath(x) for x in ([named] if isinstance(named, str | os.PathLike) else named)]
+    if isinstance(named, str | os.PathLike):
+        return [os.fspath(named)]
+    return [os.fspath(name) for name in named]
 
 
 def resolve(corpora: Corpora) -> list[Source]:

@@ -37,7 +37,8 @@ class Fault(Exception):
     """`at` is whatever has the line and column, most often a name from the request."""
 
     def __init__(self, at: Any, cause: str) -> None:
-        self.at, self.cause = at, cause
+        self.at = at
+        self.cause = cause
 
 
 def check_request(request: Request) -> None:
@@ -153,7 +154,9 @@ class _Scope:
             _check_numbers(test, is_ordered)
 
     def _check_relation(self, relation: Relation) -> None:
-        left, sign, right = relation.left, relation.sign, relation.right
+        left = relation.left
+        sign = relation.sign
+        right = relation.right
         self.check_nodes([name for name in (left, right) if name not in self.edges])
         allowed = {
             (False, False): ("<", "<<", "->>"),

@@ -44,8 +44,10 @@ class Counts:
     @property
     def clusters(self) -> dict[str, Any]:
         """Counts nested by key, outermost first."""
+        if not self.keys:
+            return {}
         nested: dict[str, Any] = {}
-        for values, number in sorted(self.cells.items()) if self.keys else ():
+        for values, number in sorted(self.cells.items()):
             level = nested
             for value in values[:-1]:
                 level = level.setdefault(value, {})
@@ -79,7 +81,9 @@ class Searcher:
     ) -> None:
         check_target(to)
         self.sources: list[Source] = resolve(corpora)
-        self.to, self.enhanced, self.workers = to, enhanced, workers or Workers()
+        self.to = to
+        self.enhanced = enhanced
+        self.workers = workers or Workers()
         self._repeats = None
         if unique:
             from syntaxlab.corpus.repeats import repeated_sentences

@@ -111,7 +111,8 @@ def _unexpected(error: UnexpectedInput) -> str:
 
 
 def _located(text: str, place: str, at: Any, cause: str) -> str:
-    line, column = getattr(at, "line", None) or 1, getattr(at, "column", None) or 1
+    line = getattr(at, "line", None) or 1
+    column = getattr(at, "column", None) or 1
     skipped = max(0, column - 60)
     shown = text.split("\n")[line - 1].replace("\t", " ")[skipped : skipped + 100]
     return f"{place}, line {line}, column {column}: {cause}\n  {shown}\n  {'^':>{column - skipped}}"

@@ -69,7 +69,8 @@ class Match:
         names = defaultdict(list)
         for name, word in self.words.items():
             names[spans[word - 1]].append(name)
-        pieces, done = [], 0
+        pieces = []
+        done = 0
         for start, end in sorted(names):
             pieces += [(text[done:start], ""), (text[start:end], ",".join(names[start, end]))]
             done = end

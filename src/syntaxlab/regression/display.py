@@ -49,7 +49,8 @@ def as_text(sections: Sequence[Section]) -> str:
 
 
 def _aligned(table: pd.DataFrame) -> str:
-    cells, columns = _cells(table), []
+    cells = _cells(table)
+    columns = []
     for name, is_numeric in zip(table, _is_numeric(table), strict=True):
         texts = [str(name), *cells[name]]
         width = max(map(_width, texts))

@@ -164,7 +164,9 @@ class Fit(Summary):
         ]
         if self.random:
             sections.append(Section("Variances", self.variances))
-        return sections + ([Section("\n".join(self.notes))] if self.notes else [])
+        if self.notes:
+            sections.append(Section("\n".join(self.notes)))
+        return sections
 
     def __repr__(self) -> str:
         return as_text(self.sections())

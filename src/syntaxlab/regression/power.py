@@ -23,7 +23,8 @@ class Power(PowerCurve):
             return
         from syntaxlab.report.figures import draw_figure
 
-        findings, across = Findings(), f"number of {self.group}"
+        findings = Findings()
+        across = f"number of {self.group}"
         findings.section("Power")
         table = self.table.rename(columns={"count": across})
         label = f"power for {self.term} = {self.effect:g}"

@@ -29,7 +29,9 @@ def to_sud(rows: pa.Table, source: str) -> pa.Table:
     )
     columns = [_strings(nodes[name]) for name in ("form", "upos", "feats", "deprel")]
     old_heads = nodes["head"].fill_null(-1).to_numpy().tolist()
-    starts, heads, labels = anchors(nodes), [], []
+    starts = anchors(nodes)
+    heads = []
+    labels = []
     german = _german_sentences(nodes, starts)
     for number, (start, stop) in enumerate(pairwise([*starts.tolist(), len(nodes)])):
         forms, tags, feats, deprels = (column[start:stop] for column in columns)

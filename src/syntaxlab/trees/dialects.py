@@ -22,7 +22,8 @@ def standardised(
     """
     if columns == STANDARD and not _OTHER_COLUMNS.search(data):
         return data, columns
-    lines, words = [], 0
+    lines = []
+    words = 0
     for number, line in enumerate(data.splitlines(), first_line):
         if declared := _DECLARATION.match(line):
             columns = _declared(declared[1], f"{place}, line {number}")

@@ -54,7 +54,8 @@ class Drawing:
 
     def _levels(self) -> list[tuple[Arc, int]]:
         """Each arc's height: one more than any shorter arc that it overlaps."""
-        heights, placed = [0] * len(self.words), []
+        heights = [0] * len(self.words)
+        placed = []
         for arc in sorted(self.arcs, key=lambda arc: abs(arc[0] - arc[1])):
             left, right = sorted(arc[:2])
             level = max(heights[left:right]) + 1
@@ -69,7 +70,8 @@ class Drawing:
         strokes = [[0] * width for _ in self.words]
         up, down, left, right = 1, 2, 4, 8
         for (head, word, _), level in levels:
-            top, bottom, column = *sorted((head, word)), width - 1 - 2 * level
+            top, bottom = sorted((head, word))
+            column = width - 1 - 2 * level
             for row in range(top, bottom + 1):
                 strokes[row][column] |= (up if row > top else 0) | (down if row < bottom else 0)
             for row in (top, bottom):
@@ -77,7 +79,8 @@ class Drawing:
                 for across in range(column + 1, width):
                     strokes[row][across] |= left | right
         labels = {word: label for _, word, label in self.arcs}
-        longest, lines = max(map(len, self.words)), []
+        longest = max(map(len, self.words))
+        lines = []
         for row, form in enumerate(self.words):
             art = "".join(" │││─┘┐┤─└┌├─┴┬┼"[stroke] for stroke in strokes[row])
             art = art[:-1] + ">" if self.directed and row in labels else art
@@ -86,7 +89,8 @@ class Drawing:
         return "\n".join(lines)
 
     def svg(self) -> str:
-        levels, notes = self._levels(), self.notes or [""] * len(self.words)
+        levels = self._levels()
+        notes = self.notes or [""] * len(self.words)
         widths = [
             max(9 * len(w), 6.5 * len(n), 40) + 18 for w, n in zip(self.words, notes, strict=True)
         ]
@@ -95,7 +99,9 @@ class Drawing:
         parts = []
         for (head, word, label), level in levels:
             step = 1 if word > head else -1
-            start, end, top = centres[head] + 5 * step, centres[word], base - _LEVEL_PIXELS * level
+            start = centres[head] + 5 * step
+            end = centres[word]
+            top = base - _LEVEL_PIXELS * level
             colour = "#b3431d" if head in self.marked and word in self.marked else "#55606b"
             parts.append(
                 f'<path d="M{start} {base}V{top + 7}q0 -7 {7 * step} -7H{end - 7 * step}'

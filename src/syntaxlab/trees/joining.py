@@ -22,7 +22,9 @@ def join_regions(regions: Iterable[str], separator: str | None = None) -> Passag
     default what the script and the punctuation call for."""
     regions = list(regions)
     is_unspaced_text = _is_mostly_unspaced(" ".join(regions))
-    text, gap, spans = "", "", []
+    text = ""
+    gap = ""
+    spans = []
     for region in regions:
         content = region.strip()
         gap = gap or region[: len(region) - len(region.lstrip())]
@@ -41,7 +43,8 @@ def join_regions(regions: Iterable[str], separator: str | None = None) -> Passag
 
 def find_regions(sentence: str, regions: Sequence[str]) -> Passage | None:
     """The regions' places in a sentence that consists of them, or else None."""
-    spans, end = [], 0
+    spans = []
+    end = 0
     for region in map(str.strip, regions):
         start = len(sentence) - len(sentence[end:].lstrip()) if region else end
         if not sentence.startswith(region, start):

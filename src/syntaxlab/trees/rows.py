@@ -60,7 +60,8 @@ def sentences(rows: pa.Table) -> Iterator[Sentence]:
         part = rows.slice(start, stop - start).to_pydict()
         for name in ("form", "lemma"):
             part[name] = [value and composed(value) for value in part[name]]
-        words, multiword = [], []
+        words = []
+        multiword = []
         lines = zip(part["id"], *(part[name] for name in Word._fields), strict=True)
         for identifier, *fields in list(lines)[1:]:
             word = Word(*fields)

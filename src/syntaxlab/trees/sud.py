@@ -43,7 +43,8 @@ def _relabel(label: str) -> tuple[str, str]:
 
 
 class Conversion:
-    """Lists are indexed by word number, with a placeholder at 0. `heads` is changed in place."""
+    """Lists are indexed by word number, with a placeholder at 0. `run` puts the SUD heads in
+    `self.heads`."""
 
     def __init__(
         self,
@@ -54,7 +55,10 @@ class Conversion:
         labels: list[str],
         german: bool,
     ) -> None:
-        self.forms, self.tags, self.feats, self.heads = forms, tags, feats, heads
+        self.forms = forms
+        self.tags = tags
+        self.feats = feats
+        self.heads = list(heads)
         self.german = german
         self.words = range(1, len(heads))
         self.relations, self.deep = map(list, zip(*map(_relabel, labels), strict=True))
@@ -91,18 +95,21 @@ class Conversion:
         return self.feats[word].partition("VerbForm=")[2].partition("|")[0]
 
     def _relabel_in_context(self) -> None:
-        relations, tags = self.relations, self.tags
+        relations = self.relations
+        tags = self.tags
         waiting = [word for word in self.words if relations[word] in _NEED_CONTEXT]
         # An xcomp has first claim to being its governor's object.
         for word in sorted(waiting, key=lambda word: relations[word] == "ccomp"):
-            relation, head = relations[word], self.heads[word]
+            relation = relations[word]
+            head = self.heads[word]
             markers = self.function_words.get(word, ())
             kinds = [relations[marker] for marker in markers]
             if relation in ("acl", "nmod"):
                 relations[word] = "udep" if "case" in kinds or "mark" in kinds else "mod"
             elif relation == "expl":
                 is_clitic = tags[word] == "PRON" and tags[head] == "VERB" and not self.deep[word]
-                relations[word], self.deep[word] = "comp" if is_clitic else "unk", "@expl"
+                relations[word] = "comp" if is_clitic else "unk"
+                self.deep[word] = "@expl"
             elif relation == "xcomp":
                 relations[word] = self._xcomp(word, head, kinds)
             else:
@@ -134,15 +141,16 @@ class Conversion:
         return rank, word < head, abs(word - head)
 
     def _promote(self, head: int, waiting: list[int]) -> None:
-        heads, relations, deep = self.heads, self.relations, self.deep
+        heads = self.heads
+        relations = self.relations
+        deep = self.deep
         word = (
             waiting[0] if len(waiting) == 1 else min(waiting, key=lambda w: self._priority(w, head))
         )
         kind = relations[word]
         siblings = self.function_words.get(heads[head])
-        if (
-            siblings and head in siblings
-        ):  # The head is itself a function word, still to be promoted.
+        # The head may itself be a function word, still to be promoted.
+        if siblings and head in siblings:
             siblings[siblings.index(head)] = word
         if head in self.demoted:
             self.demoted[word] = self.demoted[head]
@@ -156,7 +164,9 @@ class Conversion:
                 self.function_words.setdefault(heads[other], []).append(other)
 
     def _lift(self) -> None:
-        heads, demoted, relations = self.heads, self.demoted, self.relations
+        heads = self.heads
+        demoted = self.demoted
+        relations = self.relations
         waiting = [
             word
             for word in self.words
@@ -168,11 +178,14 @@ class Conversion:
             moved = False
             for word in waiting:
                 while heads[word] in demoted and self._rises(word, heads[word]):
-                    heads[word], moved = heads[heads[word]], True
+                    heads[word] = heads[heads[word]]
+                    moved = True
 
     def _rises(self, x: int, d: int) -> bool:
         """Whether `x` moves from the demoted `d` to the function word `f` above it."""
-        f, kind, relation = self.heads[d], self.demoted[d], self.relations[x]
+        f = self.heads[d]
+        kind = self.demoted[d]
+        relation = self.relations[x]
         if relation in ("discourse", "orphan"):
             return True
         if relation == "cc":
@@ -195,7 +208,8 @@ class Conversion:
         return d < f < x or (x < d < f and self._is_outermost(x, d))
 
     def _modifier_rises(self, x: int, d: int, f: int, kind: str) -> bool:
-        tag, is_relative = self.tags[x], self.deep[x] == "@relcl"
+        tag = self.tags[x]
+        is_relative = self.deep[x] == "@relcl"
         if d < f < x:
             return not is_relative
         if f < x < d:
@@ -231,7 +245,8 @@ class Conversion:
         return tags[0] != tags[1] and not _NOMINAL.issuperset(tags)
 
     def _coordinate(self) -> None:
-        heads, relations = self.heads, self.relations
+        heads = self.heads
+        relations = self.relations
         conjuncts = [word for word in self.words if relations[word] == "conj:coord"]
         for conjunct in conjuncts:
             if relations[heads[conjunct]] == "conj:coord":

@@ -36,7 +36,8 @@ class CommandParser:
             raise InputError(f"Cannot read the parser's command: {error}.") from None
         if shutil.which(words[0]) is None:
             raise InputError(f"There is no program {words[0]!r}. The command runs without a shell.")
-        self.words, self.folder = words, Path.cwd()
+        self.words = words
+        self.folder = Path.cwd()
 
     def identify(self) -> str:
         """The command, and the content of each file and folder that it names."""
@@ -86,7 +87,8 @@ class CommandParser:
 def _traced(sentences: Sequence[str], texts: Sequence[str]) -> Iterator[int]:
     """One run takes many documents, so each sentence is traced to its own by its letters."""
     letters = ["".join(text.split()) for text in texts]
-    everything, ends = "".join(letters), list(accumulate(map(len, letters)))
+    everything = "".join(letters)
+    ends = list(accumulate(map(len, letters)))
     position = 0
     for sentence in sentences:
         own = "".join(sentence.split())
@@ -104,7 +106,8 @@ def _letters(text: str) -> str:
 def _count_gaps(returned: list[str], given: str, ends_run: bool) -> int:
     """How many passages of a document the parser passed over. A gap at the end of a run may mean
     that it stopped early, so that is an error."""
-    gaps, position = 0, 0
+    gaps = 0
+    position = 0
     for sentence in returned:
         found = given.find(sentence, position)
         if found < 0:

@@ -36,7 +36,8 @@ class Literacy:
     """Each answer is found once, by trying the parser, and kept in the cache."""
 
     def __init__(self, parser: Parser, identity: str, afresh: bool) -> None:
-        self._parser, self._cache = parser, Cache("checks", _VERSION, "literacy", identity)
+        self._parser = parser
+        self._cache = Cache("checks", _VERSION, "literacy", identity)
         self._reads: dict[str, bool | None] = {}
         if afresh:
             self._cache.forget()
@@ -99,7 +100,8 @@ class Literacy:
 
 def _ciphered(text: str, script: str, alphabet: str, seed: int) -> str:
     """With another letter for each of the script's, and the same capitals and punctuation."""
-    rng, cipher = random.Random(seed), {}
+    rng = random.Random(seed)
+    cipher = {}
     for letter in sorted(set(text)):
         if script_of(letter) == script and letter.isalpha():
             other = rng.choice(alphabet)

@@ -53,7 +53,8 @@ class StanzaParser:
 
     def __init__(self, language: str) -> None:
         pipeline = _load.__wrapped__(language, None, None)
-        self.language, self.folder = language, str(Path(pipeline.dir).absolute())
+        self.language = language
+        self.folder = str(Path(pipeline.dir).absolute())
         files = sorted(
             {str(path) for key, path in pipeline.config.items() if key.endswith("_path")}
         )

@@ -35,13 +35,16 @@ class UdpipeParser:
         return None
 
     def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
-        udpipe, model = import_extra("ufal.udpipe", "udpipe"), _load(self.path, self.identity)
-        tokenizer, writer = model.newTokenizer(""), udpipe.OutputFormat.newConlluOutputFormat()
+        udpipe = import_extra("ufal.udpipe", "udpipe")
+        model = _load(self.path, self.identity)
+        tokenizer = model.newTokenizer("")
+        writer = udpipe.OutputFormat.newConlluOutputFormat()
         if tokenizer is None:
             raise InputError(f"UDPipe model {self.path} has no tokenizer.")
 
         def sentences(text: str) -> Iterator[str | None]:
-            sentence, error = udpipe.Sentence(), udpipe.ProcessingError()
+            sentence = udpipe.Sentence()
+            error = udpipe.ProcessingError()
             tokenizer.setText(text)
             while tokenizer.nextSentence(sentence, error):
                 if len(sentence.words) - 1 > max_words:  # The first word is the root.

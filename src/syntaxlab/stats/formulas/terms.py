@@ -66,7 +66,9 @@ def parse_formula(text: str) -> Formula:
         raise InputError(f"Formula {text!r} needs a response, as in: y ~ x + (1|subject)")
     response, right = whole.arguments
     terms = _terms(right)
-    fixed, random, offsets = [], [], []
+    fixed = []
+    random = []
+    offsets = []
     for term in terms.products:
         if not any(is_call(variable, "|", "||", "offset") for variable in term):
             fixed.append(term)
@@ -115,7 +117,8 @@ class _Sum:
 
 def _terms(expression: Expression) -> Terms:
     """Main effects first. An interaction's variables are in the order in which they first occur."""
-    found, order = _expand(expression), _variables(expression)
+    found = _expand(expression)
+    order = _variables(expression)
     products = [tuple(sorted(term, key=order.index)) for term in found.products]
     return Terms(found.intercept is not False, sorted(products, key=len))
 

@@ -63,7 +63,9 @@ class Evaluator:
     """`place` names the table in messages, where the index is taken for its lines."""
 
     def __init__(self, table: pd.DataFrame, place: str, learned: Learned) -> None:
-        self.table, self.place, self.learned = table, place, learned
+        self.table = table
+        self.place = place
+        self.learned = learned
 
     def variable(self, expression: Expression) -> Variable:
         """Text and Booleans are factors."""

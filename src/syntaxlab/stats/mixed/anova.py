@@ -20,9 +20,11 @@ def term_tests(fitted: Fitted) -> pd.DataFrame:
     own = fitted.model.design.matrix[:, fitted.model.basis.kept]
     basis = basis_of(summed.matrix)
     projection = basis.transform @ (summed.matrix @ basis.transform).T / len(own)
-    from_own, from_treated = projection @ own, projection @ treated.matrix
+    from_own = projection @ own
+    from_treated = projection @ treated.matrix
     is_testable = basis.determines(np.eye(len(summed.names)))
-    rows, untestable = [], []
+    rows = []
+    untestable = []
     for term in dict.fromkeys(summed.terms):
         if term == INTERCEPT:
             continue
@@ -53,10 +55,12 @@ def _recoded(fitted: Fitted, contrasts: str) -> Design:
 
 
 def _joint_test(fitted: Fitted, weights: Array) -> dict[str, float]:
-    count, covariance = len(weights), fitted.estimates.covariance(weights)
+    count = len(weights)
+    covariance = fitted.estimates.covariance(weights)
     if not np.isfinite(covariance).all():
         return {"df": count}
-    values, errors = fitted.estimates.values(weights), np.sqrt(covariance.diagonal())
+    values = fitted.estimates.values(weights)
+    errors = np.sqrt(covariance.diagonal())
     chisq = float(
         values / errors @ np.linalg.solve(covariance / np.outer(errors, errors), values / errors)
     )

@@ -32,7 +32,8 @@ class Comparison:
 
 def likelihood_ratio(reduced: Summary, full: Summary) -> Comparison:
     """Of fits that are known to be comparable."""
-    gain, df = reduced.criterion - full.criterion, full.parameters - reduced.parameters
+    gain = reduced.criterion - full.criterion
+    df = full.parameters - reduced.parameters
     is_sound = reduced.converged and full.converged and gain > -_ROUNDING
     p = float(special.chdtrc(df, max(gain, 0))) if is_sound else math.nan
     aics = (fit.criterion + 2 * fit.parameters for fit in (reduced, full))

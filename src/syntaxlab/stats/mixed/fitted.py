@@ -59,7 +59,8 @@ class Fitted:
         return coefficients(names, tests, self.is_linear)
 
     def summary(self) -> Summary:
-        model, solution = self.model, self.estimates.solution
+        model = self.model
+        solution = self.estimates.solution
         fixed = self.rows(model.names, self.estimates.tests(np.eye(len(model.names))))
         is_singular = self.estimates.problem.structure.is_singular(solution.parameters)
         variances, correlations = random_parameters(
@@ -122,7 +123,8 @@ def covariances(
 def random_parameters(
     model: Model, structure: Structure, parameters: Array, variance: float
 ) -> tuple[list[Variance], list[Correlation]]:
-    variances, correlations = [], []
+    variances = []
+    correlations = []
     for group, matrix in zip(
         model.groups, covariances(model, structure, parameters, variance), strict=True
     ):

@@ -52,7 +52,8 @@ class Means:
         names = self._names
         if not 2 <= len(names) <= MAX_COMPARED:
             raise InputError(f"Comparisons need from 2 to {MAX_COMPARED} means, not {len(names)}.")
-        units, chosen = np.eye(len(names)), list(combinations(range(len(names)), 2))
+        units = np.eye(len(names))
+        chosen = list(combinations(range(len(names)), 2))
         labels = [f"{names[a]} - {names[b]}" for a, b in chosen]
         return self._within_each(labels, np.array([units[a] - units[b] for a, b in chosen]), adjust)
 
@@ -155,9 +156,11 @@ def _check_has_mean(fitted: Fitted, name: str, is_compared: bool) -> None:
 def _reference_values(
     fitted: Fitted, named: list[str], at: Mapping[str, Any]
 ) -> dict[str, pd.Series]:
-    formula, table = fitted.model.formula, fitted.model.table
+    formula = fitted.model.formula
+    table = fitted.model.table
     used = [*formula.fixed.variables, *formula.offsets]
-    columns, labels = columns_of(used), label_columns(used)
+    columns = columns_of(used)
+    labels = label_columns(used)
     for name in [*named, *at]:
         if name not in columns:
             raise InputError(f"The fixed effects have no column {name!r}. {suggest(name, columns)}")

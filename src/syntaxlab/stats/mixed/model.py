@@ -48,7 +48,8 @@ class Model:
     ) -> None:
         if table.empty:
             raise InputError(f"{place} has no rows.")
-        self.formula, self.family = formula, family
+        self.formula = formula
+        self.family = family
         self.notes: list[str] = []
         self._learned: Learned = {}
         evaluator = Evaluator(table, place, self._learned)
@@ -63,8 +64,10 @@ class Model:
         )
         """The positions in the table of the rows that are used."""
         self.table = table[columns_of(formula.variables)].iloc[self.rows]
-        self.notes += [response.note] if response.note else []
-        self.response, self.trials = response.values[self.rows], response.trials[self.rows]
+        if response.note:
+            self.notes.append(response.note)
+        self.response = response.values[self.rows]
+        self.trials = response.trials[self.rows]
         self.offset = offset[self.rows]
         self.variables = _with_contrasts(_in_rows(variables, self.rows), contrasts)
         self._check_finite(place)
@@ -116,7 +119,8 @@ class Model:
         by_group: dict[frozenset[Expression], list[RandomTerm]] = {}
         for term in self.formula.random:
             by_group.setdefault(frozenset(term.group), []).append(term)
-        groups, groupings = [], []
+        groups = []
+        groupings = []
         for terms in by_group.values():
             parts = terms[0].group
             factor = crossed([labels[part] for part in parts], ":")
@@ -144,7 +148,8 @@ class Model:
         return intercept + [Terms(False, [product]) for product in term.terms.products]
 
     def _check_identified(self, name: str, count: int, designs: list[Design]) -> None:
-        rows, widest = len(self.rows), max(len(block.names) for block in designs)
+        rows = len(self.rows)
+        widest = max(len(block.names) for block in designs)
         if count < 2 or (not self.family and count * widest >= rows):
             raise InputError(
                 f"{name} has {count} levels in {rows} rows, so its random effects cannot "

@@ -146,17 +146,16 @@ class _Study:
         if not (np.isnan(p) and estimates.separation):
             return p
         # An effect large enough to separate the data has no Wald test, but is not thereby missed.
-        full, others = estimates.solution, problem.fixed @ linalg.null_space(weights[None])
+        full = estimates.solution
+        others = problem.fixed @ linalg.null_space(weights[None])
         reduced = solve(replace(problem, fixed=others)).solution
         gain = max(reduced.criterion - full.criterion, 0)
         return float(special.chdtrc(1, gain)) if full.converged and reduced.converged else p
 
     def _draw(self, truth: Array, rng: np.random.Generator) -> Array:
         problem = self.problem
-        structure, solution = (
-            self.fitted.estimates.problem.structure,
-            self.fitted.estimates.solution,
-        )
+        structure = self.fitted.estimates.problem.structure
+        solution = self.fitted.estimates.solution
         spread = np.sqrt(solution.variance)
         predictor = problem.fixed @ truth + problem.offset
         roots = structure.roots(solution.parameters)

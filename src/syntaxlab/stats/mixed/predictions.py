@@ -21,7 +21,8 @@ class _Effects(NamedTuple):
 
 
 def _group_effects(fitted: Fitted) -> list[_Effects]:
-    model, structure = fitted.model, fitted.estimates.problem.structure
+    model = fitted.model
+    structure = fitted.estimates.problem.structure
     solution = fitted.estimates.solution
     shapes = [(len(group.levels), len(effect_names(group))) for group in model.groups]
     found = [_Effects(np.zeros(shape), np.full(shape, np.nan)) for shape in shapes]
@@ -36,7 +37,8 @@ def _group_effects(fitted: Fitted) -> list[_Effects]:
 
 def effects_table(fitted: Fitted) -> pd.DataFrame:
     """Conditional modes and standard deviations, as `ranef` gives them."""
-    reach, tables = special.ndtri((1 + LEVEL) / 2), []
+    reach = special.ndtri((1 + LEVEL) / 2)
+    tables = []
     for group, (modes, errors) in zip(fitted.model.groups, _group_effects(fitted), strict=True):
         for term, mode, error in zip(effect_names(group), modes.T, errors.T, strict=True):
             values = [
@@ -73,7 +75,8 @@ def residuals(fitted: Fitted) -> Array:
     fit = predictor(fitted, model.table, groups=True)
     if not (family := model.family):
         return np.asarray(model.response - fit)
-    counts, trials = model.response, model.trials
+    counts = model.response
+    trials = model.trials
     is_exact = np.isinf(fit)  # A separated row.
     fit = np.where(is_exact, 0, fit)
     deviances = np.maximum(family.loss(fit, counts, trials) - family.least_loss(counts, trials), 0)

@@ -36,10 +36,12 @@ def variance_intervals(fitted: Fitted) -> pd.DataFrame:
     summary = fitted.summary()
     rows = [[row.group, row.term, "", row.sd] for row in summary.random]
     rows += [[row.group, row.term, row.other, row.correlation] for row in summary.correlations]
-    by_ml, count = fitted.by_ml, len(summary.random)
+    by_ml = fitted.by_ml
+    count = len(summary.random)
     if not by_ml.estimates.solution.converged or not len(by_ml.estimates.problem.response):
         return pd.DataFrame([[*row, np.nan, np.nan] for row in rows], columns=_COLUMNS)
-    surface, structure = _surface(by_ml), by_ml.estimates.problem.structure
+    surface = _surface(by_ml)
+    structure = by_ml.estimates.problem.structure
 
     def values(point: Array) -> Array:
         """Variances, which unlike their roots are smooth at zero; and correlations."""
@@ -59,7 +61,8 @@ def variance_intervals(fitted: Fitted) -> pd.DataFrame:
 
 
 def _surface(fitted: Fitted) -> _Surface:
-    problem, solution = fitted.estimates.problem, fitted.estimates.solution
+    problem = fitted.estimates.problem
+    solution = fitted.estimates.solution
     if problem.family:
         laplace = LaplaceModel(problem, solution.coefficients)
         optimum = laplace.point_of(solution.parameters, solution.coefficients)

@@ -114,11 +114,16 @@ class Summary:
     def from_plain(cls, saved: dict[str, Any]) -> "Summary":
         def coefficient(row: dict[str, Any]) -> Coefficient:
             statistic = row["t"] if "t" in row else row["z"]
-            first, last = (
-                (row["term"], row["estimate"], row["se"]),
-                (row["p"], row["low"], row["high"]),
+            return Coefficient(
+                term=row["term"],
+                estimate=row["estimate"],
+                se=row["se"],
+                df=row.get("df"),
+                statistic=statistic,
+                p=row["p"],
+                low=row["low"],
+                high=row["high"],
             )
-            return Coefficient(*first, row.get("df"), statistic, *last)
 
         typed: dict[str, Any] = {
             "fixed": list(map(coefficient, saved["fixed"])),

@@ -32,7 +32,8 @@ def basis_of(columns: Array) -> Basis:
     # This small triangle has the same lengths and angles as the columns.
     triangle = np.asarray(np.linalg.qr(columns, mode="r")) if columns.size else np.zeros((0, width))
     norms = np.linalg.norm(triangle, axis=0)
-    kept, directions = np.zeros(width, bool), np.empty((0, len(triangle)))
+    kept = np.zeros(width, bool)
+    directions = np.empty((0, len(triangle)))
     for index, column in enumerate(triangle.T):
         rest = column - (directions @ column) @ directions
         rest -= (directions @ rest) @ directions

@@ -17,7 +17,8 @@ from syntaxlab.stats.solver.threads import fitting_threads
 
 # A likelihood can have several optima where some group has few levels, and those fits are quick.
 _START_SIZES = (1.0, 0.15, 5.0)
-_QUICK_EFFECTS, _QUICK_ROWS = 300, 5000
+_QUICK_EFFECTS = 300
+_QUICK_ROWS = 5000
 
 
 class Tests(NamedTuple):
@@ -96,7 +97,8 @@ def _solve(problem: Problem, starts: Sequence[Array] | None) -> Estimates:
     ordinary = ordinary_fit(problem)
     separation = find_separation(problem, ordinary)
     if separation:
-        problem, starts = _without(problem, separation), None
+        problem = _without(problem, separation)
+        starts = None
         if not len(problem.response):
             return Estimates(problem, _nothing_left(), separation)
         ordinary = ordinary_fit(problem)
@@ -109,7 +111,8 @@ def _starts(problem: Problem) -> list[Array]:
     is_quick = structure.size - structure.first.size <= _QUICK_EFFECTS
     is_quick = is_quick and (problem.family is None or structure.rows <= _QUICK_ROWS)
     has_choice = is_quick and structure.parameter_count > 0
-    return [structure.spherical(size) for size in _START_SIZES[: None if has_choice else 1]]
+    sizes = _START_SIZES if has_choice else _START_SIZES[:1]
+    return [structure.spherical(size) for size in sizes]
 
 
 def _without(problem: Problem, separation: Separation) -> Problem:

@@ -31,16 +31,21 @@ class LaplaceModel:
 
     def __init__(self, problem: Problem, start: Array) -> None:
         assert problem.family
-        self.problem, self.structure, self.family = problem, problem.structure, problem.family
-        counts, trials = problem.response, problem.trials
+        self.problem = problem
+        self.structure = problem.structure
+        self.family = problem.family
+        counts = problem.response
+        trials = problem.trials
         self._least = self.family.least_loss(counts, trials)
         self._constant = float((self.family.constant(counts, trials) + self._least).sum())
         self._latest = np.zeros((self.structure.size, 1))
-        self._start, self._base = start, problem.fixed @ start + problem.offset
+        self._start = start
+        self._base = problem.fixed @ start + problem.offset
         self._transform = basis_of(problem.fixed).transform
         self._fixed = problem.fixed @ self._transform
         unit = self._unit_errors()
-        self._transform, self._fixed = self._transform @ unit, self._fixed @ unit
+        self._transform = self._transform @ unit
+        self._fixed = self._fixed @ unit
 
     def _unit_errors(self) -> Array:
         """Makes the fixed effects uncorrelated and of like precision, which speeds the search."""
@@ -59,14 +64,16 @@ class LaplaceModel:
 
     def _mode(self, roots: list[Array], base: Array) -> _Mode:
         """Newton's method with step-halving, which cannot fail on this convex function."""
-        problem, structure = self.problem, self.structure
+        problem = self.problem
+        structure = self.structure
 
         def predicted(standard: Array) -> Array:
             return np.asarray(structure.matrix @ scaled(structure.groupings, roots, standard)[:, 0])
 
         starts = [(u, base + predicted(u)) for u in (self._latest, np.zeros_like(self._latest))]
         losses = [self._loss(predictor, u) for u, predictor in starts]
-        (standard, predictor), loss = starts[np.argmin(losses)], min(losses)
+        standard, predictor = starts[np.argmin(losses)]
+        loss = min(losses)
         for _ in range(_MAX_STEPS):
             moments = self.family.moments(predictor, problem.trials)
             posterior = Posterior(structure, structure.crossproducts(moments.variance), roots)
@@ -92,8 +99,10 @@ class LaplaceModel:
         return self._mode(self.structure.roots(parameters), self._base + self._fixed @ shifts)
 
     def deviance(self, point: Array) -> tuple[float, Array]:
-        structure, mode = self.structure, self._mode_at(point)
-        posterior, moments = mode.posterior, mode.moments
+        structure = self.structure
+        mode = self._mode_at(point)
+        posterior = mode.posterior
+        moments = mode.moments
         residuals = self.problem.response - moments.mean
         # The determinant moves with the predictor, which itself moves with the mode.
         direct = posterior.row_variances() * moments.skew
@@ -112,7 +121,8 @@ class LaplaceModel:
     def solve(self, starts: Sequence[Array]) -> Solution:
         count = self.structure.parameter_count
         optimum = minimise(self.deviance, [self.point_of(start, self._start) for start in starts])
-        mode, hessian = self._mode_at(optimum.point), optimum.hessian
+        mode = self._mode_at(optimum.point)
+        hessian = optimum.hessian
         # Like lme4, from the curvature in all parameters, so that uncertain variances count.
         shared = hessian[count:, :count]
         own = hessian[count:, count:] - shared @ curved_inverse(hessian[:count, :count]) @ shared.T

@@ -31,10 +31,12 @@ class LinearModel:
     """It works on orthonormal columns, and on the standardised residuals of least squares."""
 
     def __init__(self, problem: Problem) -> None:
-        self.structure, self.reml = problem.structure, problem.reml
+        self.structure = problem.structure
+        self.reml = problem.reml
         basis = basis_of(problem.fixed)
         self._transform = basis.transform
-        fixed, response = problem.fixed @ basis.transform, problem.response - problem.offset
+        fixed = problem.fixed @ basis.transform
+        response = problem.response - problem.offset
         rows, width = fixed.shape
         self._ordinary = fixed.T @ response / rows
         residuals = response - fixed @ self._ordinary
@@ -46,7 +48,8 @@ class LinearModel:
                 "The fixed effects give the response exactly, so nothing is left to test."
             )
         columns = np.column_stack([fixed, residuals / self.scale])
-        self._own, self._grouped = columns.T @ columns, self.structure.transposed @ columns
+        self._own = columns.T @ columns
+        self._grouped = self.structure.transposed @ columns
         self.df = rows - width if self.reml else rows
         self._constant = self.df * np.log(2 * np.pi * self.scale**2)
         if self.reml:
@@ -60,7 +63,8 @@ class LinearModel:
         pivots = np.linalg.cholesky(products).diagonal()
         inverse = np.linalg.inv(products[:-1, :-1])
         logdet = posterior.logdet + (2 * np.log(pivots[:-1]).sum() if self.reml else 0)
-        coefficients, squares = inverse @ products[:-1, -1], float(pivots[-1] ** 2)
+        coefficients = inverse @ products[:-1, -1]
+        squares = float(pivots[-1] ** 2)
         return _State(posterior, modes, inverse, coefficients, squares, logdet)
 
     def deviance(
@@ -68,7 +72,8 @@ class LinearModel:
     ) -> tuple[float, Array, float]:
         """At a standardised residual `variance`, by default the best: the criterion, its gradient,
         and its slope in that variance's logarithm."""
-        structure, state = self.structure, self._state(parameters)
+        structure = self.structure
+        state = self._state(parameters)
         variance = variance or state.squares / self.df
         value = state.logdet + self.df * np.log(variance) + state.squares / variance
         weighted = self._grouped - structure.unweighted.times(state.modes)  # Z'V⁻¹[X y]

@@ -17,12 +17,11 @@ from syntaxlab.stats.solver.structure import Crossproducts, Grouping, Structure,
 
 def scaled(groupings: Sequence[Grouping], roots: Sequence[Array], vectors: Array) -> Array:
     """Λv, for these groupings."""
-    result, start = np.empty(vectors.shape), 0
+    result = np.empty(vectors.shape)
+    start = 0
     for grouping, root in zip(groupings, roots, strict=True):
-        rows, shape = (
-            slice(start, start + grouping.size),
-            (grouping.count, len(root), vectors.shape[1]),
-        )
+        rows = slice(start, start + grouping.size)
+        shape = (grouping.count, len(root), vectors.shape[1])
         product = np.multiply if len(root) == 1 else np.matmul
         product(root, vectors[rows].reshape(shape), out=result[rows].reshape(shape))
         start += grouping.size
@@ -31,14 +30,18 @@ def scaled(groupings: Sequence[Grouping], roots: Sequence[Array], vectors: Array
 
 class Posterior:
     def __init__(self, structure: Structure, cross: Crossproducts, roots: list[Array]) -> None:
-        self.structure, self.cross, self.roots = structure, cross, roots
+        self.structure = structure
+        self.cross = cross
+        self.roots = roots
         self._transposed = [root.T for root in roots]
         root = roots[0]
         own = root.T @ cross.first @ root + np.eye(len(root))
         if len(root) == 1:
-            self._own_inverse, own_logdet = 1 / own, np.log(own).sum()
+            self._own_inverse = 1 / own
+            own_logdet = np.log(own).sum()
         else:
-            self._own_inverse, own_logdet = np.linalg.inv(own), np.linalg.slogdet(own)[1].sum()
+            self._own_inverse = np.linalg.inv(own)
+            own_logdet = np.linalg.slogdet(own)[1].sum()
         self._alone = root @ self._own_inverse @ root.T
         """Σ of each level of the first grouping, were there no other grouping."""
         absorbed = cross.between.T @ by_blocks(self._alone, cross.between)
@@ -60,7 +63,8 @@ class Posterior:
 
     def solve(self, vectors: Array) -> Array:
         """A⁻¹v."""
-        structure, between = self.structure, self.cross.between
+        structure = self.structure
+        between = self.cross.between
         head, tail = vectors[: structure.first.size], vectors[structure.first.size :]
         head = by_blocks(self._own_inverse, head)
         if not len(tail):
@@ -95,7 +99,8 @@ class Posterior:
     @cached_property
     def _shared(self) -> Array:
         """For each level of the first grouping: its diagonal block of between @ rest @ between'."""
-        between, reach = self.cross.between, self._reach
+        between = self.cross.between
+        reach = self._reach
         if not sparse.issparse(between):
             return np.asarray(reach @ between.reshape(reach.shape).swapaxes(1, 2))
         count, width, _ = reach.shape
@@ -124,7 +129,8 @@ class Posterior:
 
     def level_covariances(self) -> list[Array]:
         """Σ's diagonal blocks, as levels × effects × effects for each grouping."""
-        blocks, start = [self._alone + self._alone @ self._shared @ self._alone], 0
+        blocks = [self._alone + self._alone @ self._shared @ self._alone]
+        start = 0
         for grouping in self.structure.rest:
             blocks.append(_diagonal_blocks(self._rest, grouping, start))
             start += grouping.size
@@ -132,7 +138,8 @@ class Posterior:
 
     def row_variances(self) -> Array:
         """The diagonal of ZΣZ'."""
-        structure, first = self.structure, self.structure.first
+        structure = self.structure
+        first = self.structure.first
         own = self.level_covariances()[0][first.levels]
         variances = np.einsum("ra,rab,rb->r", first.columns, own, first.columns)
         pulled = np.einsum("ra,rab->rb", first.columns, self._alone[first.levels])

@@ -20,7 +20,9 @@ _TOLERANCE = 1e-7
 
 def ordinary_fit(problem: Problem) -> Array:
     """The coefficients without random effects. Under separation some are just very large."""
-    family, counts, trials = problem.family, problem.response, problem.trials
+    family = problem.family
+    counts = problem.response
+    trials = problem.trials
     assert family
     transform = basis_of(problem.fixed).transform
     fixed = problem.fixed @ transform
@@ -74,7 +76,8 @@ class Separation:
 
 def find_separation(problem: Problem, ordinary: Array) -> Separation | None:
     assert problem.family
-    fixed, trials = problem.fixed, problem.trials
+    fixed = problem.fixed
+    trials = problem.trials
     sides = problem.family.extreme_side(problem.response, trials)
     variances = problem.family.moments(fixed @ ordinary + problem.offset, trials).variance
     suspect = (sides != 0) & (variances < _SUSPECT_VARIANCE * trials)

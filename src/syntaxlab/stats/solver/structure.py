@@ -134,7 +134,8 @@ class Structure:
 
     def roots(self, parameters: Array) -> list[Array]:
         entries = _KNEE * np.sinh(np.clip(parameters * self._units, -30, 30))
-        roots, used = [], 0
+        roots = []
+        used = 0
         for grouping in self.groupings:
             root = np.zeros(grouping.free.shape)
             root[grouping.free] = entries[used : used + grouping.free.sum()]
@@ -179,7 +180,8 @@ class Structure:
         return self.crossproducts(np.ones(self.rows))
 
     def crossproducts(self, weights: Array) -> Crossproducts:
-        first, width = self.first, self.first.width
+        first = self.first
+        width = self.first.width
         own = np.empty((first.count, width, width))
         for a in range(width):
             weighted = first.columns[:, a] * weights
