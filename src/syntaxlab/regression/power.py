@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from syntaxlab.errors import counted
 from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.outputs import check_output
 from syntaxlab.regression.display import SUFFIXES, Section, as_html, as_text, save_table
@@ -34,7 +35,7 @@ class Power(PowerCurve):
     def _sections(self) -> list[Section]:
         title = (
             f"Power to detect {self.term} = {self.effect:g} at α = {self.alpha:g}, by the count of "
-            f"{self.group}\n{self.runs:,} simulations each, with exact 95% intervals"
+            f"{self.group}\n{counted(self.runs, 'simulation')} each, with exact 95% intervals"
         )
         needed = self.needed()
         verdict = f"{needed:,} is the least count tried that" if needed else "No count tried"

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, counted
 from syntaxlab.files import composed, plain_suffix, read_text
 from syntaxlab.sheets.written import unescaped
 
@@ -114,7 +114,7 @@ def _table(path: Path, header: list[str], body: Rows) -> pd.DataFrame:
     for line, row in body.items():
         if len(row) < width or "".join(row[width:]).strip():
             raise InputError(
-                f"{path}, line {line}: {len(row)} cells under a header of {width}. "
+                f"{path}, line {line}: {counted(len(row), 'cell')} under a header of {width}. "
                 "Put quotes round cells that hold the separator, and remove notes."
             )
     cells = [[cell.strip() for cell in row[:width]] for row in body.values()]

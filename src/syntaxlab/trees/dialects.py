@@ -2,7 +2,7 @@
 
 import re
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, counted
 from syntaxlab.trees.rows import FIELDS
 
 STANDARD = tuple(name.upper().encode() for name in FIELDS)
@@ -55,9 +55,8 @@ def _is_comment(line: bytes, columns: Columns) -> bool:
 def _standard_line(line: bytes, columns: Columns, word: int, place: str) -> bytes:
     cells = line.rstrip(b"\t").split(b"\t")
     if len(cells) != len(columns):
-        raise InputError(
-            f"{place}: global.columns names {len(columns)} columns, and this line has {len(cells)}."
-        )
+        named = counted(len(columns), "column")
+        raise InputError(f"{place}: global.columns names {named}, and this line has {len(cells)}.")
     values = {b"ID": b"%d" % word} | dict(zip(columns, cells, strict=True))
     misc = [values.get(b"MISC", b"_").strip()]
     for name in columns:

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from syntaxlab.errors import counted
 from syntaxlab.stats.formulas.factors import TREATMENT, Array, Factor
 from syntaxlab.stats.mixed.model import Group, Model
 from syntaxlab.stats.mixed.summary import Coefficient, Correlation, Summary, Variance, coefficients
@@ -89,8 +90,9 @@ class Fitted:
     def _notes(self, fixed: list[Coefficient], is_singular: bool) -> Iterator[str]:
         if separation := self.estimates.separation:
             names = ", ".join(row.term for row in fixed if not np.isfinite(row.estimate))
+            rows = counted(int(separation.rows.sum()), "row")
             yield (
-                f"Separation: the fixed effects predict {separation.rows.sum()} rows perfectly, so "
+                f"Separation: the fixed effects predict {rows} perfectly, so "
                 f"there is no finite estimate, and no test, of {names}. Any others come from the "
                 "remaining rows. To test such a term, compare the fits with and without it."
             )

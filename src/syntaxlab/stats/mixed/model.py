@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from syntaxlab.errors import InputError, suggest
+from syntaxlab.errors import InputError, counted, suggest
 from syntaxlab.stats.formulas.design import Design, design
 from syntaxlab.stats.formulas.factors import Array, Factor, contrasts_named
 from syntaxlab.stats.formulas.functions import crossed
@@ -81,11 +81,12 @@ class Model:
         lacking = np.any([is_missing(column) for column in columns], axis=0)
         is_empty = ~lacking & (trials == 0)
         for left_out, reason in ((lacking, "with a missing value"), (is_empty, "with no trials")):
-            if left_out.any():
-                self.notes.append(f"{left_out.sum()} rows {reason} were left out.")
+            if number := int(left_out.sum()):
+                verb = "was" if number == 1 else "were"
+                self.notes.append(f"{counted(number, 'row')} {reason} {verb} left out.")
         rows = np.flatnonzero(~lacking & ~is_empty)
         if len(rows) < 3:
-            raise InputError(f"{place} has {len(rows)} complete rows, too few to fit.")
+            raise InputError(f"{place} has {counted(len(rows), 'complete row')}, too few to fit.")
         return rows
 
     def _check_finite(self, place: str) -> None:
@@ -152,8 +153,8 @@ class Model:
         widest = max(len(block.names) for block in designs)
         if count < 2 or (not self.family and count * widest >= rows):
             raise InputError(
-                f"{name} has {count} levels in {rows} rows, so its random effects cannot "
-                "be estimated. It needs two levels or more, and fewer effects than rows."
+                f"{name} has {counted(count, 'level')} in {rows} rows, so its random effects "
+                "cannot be estimated. It needs two levels or more, and fewer effects than rows."
             )
         effects = [effect for block in designs for effect in block.names]
         if twice := [effect for effect in effects if effects.count(effect) > 1]:
