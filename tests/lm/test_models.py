@@ -154,7 +154,7 @@ def test_too_long_is_left_out_and_counted(scratch_folder):
     name = tiny_model(
         scratch_folder / "model", "roberta", tokenizer=ROBERTA, max_position_embeddings=10
     )
-    with pytest.warns(SyntaxlabWarning, match="2 texts are empty or too long"):
+    with pytest.warns(SyntaxlabWarning, match="2 texts: empty or too long"):
         scores = syntaxlab.load_model(name).score(["a b c d e f", "a b c d e f g", ""])
     assert list(scores["logprob"].isna()) == [False, True, True]
     aligned, left_out = StateReader(locate(name)).align(

@@ -86,7 +86,7 @@ class Model(Scoring):
                 "Turn it off with --no-correct, or correct=False."
             )
         else:
-            scores = dict(self.token_scores(texts, correct and self.network.causal))
+            scores = dict(self.token_scores(texts, correct and self.is_causal))
             pieces = tables.span_table(list(map(tables.spaced_words, texts)), scores, "word")
         return tables.with_own_columns(table, pieces)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from syntaxlab.errors import InputError, warn
+from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.checkpoint import Checkpoint, locate
-from syntaxlab.lm.score_cache import ScoreCache
+from syntaxlab.lm.score_cache import Outcome, Reading, ScoreCache
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tokens import Encoded, Predictions, TokenScores, mask_groups, unknown_spans
 from syntaxlab.progress import progress
@@ -107,10 +107,36 @@ class Scoring:
         return bool(modules and modules._has_any_global_hook())
 
     @property
+    def _is_cached(self) -> bool:
+        return self.uses_cache and not self._may_be_altered
+
+    def _cache(self, boundaries: bool) -> ScoreCache:
+        # A local model is the same under any name.
+        name = self.settings.name if self._endpoint else None
+        return ScoreCache(self.describe() | {"name": name, "revision": None}, boundaries)
+
+    def _reading(self) -> Reading:
+        def work_out() -> Reading:
+            return Reading(self.network.causal, self.network.start_text)
+
+        if not self._is_cached:
+            return work_out()
+        return self._cache(boundaries=False).reading(work_out)
+
+    @property
+    def is_causal(self) -> bool:
+        """Whether it predicts each token from those before, as GPT-2 does, or is masked."""
+        self._settle()
+        return self._reading().is_causal
+
+    @property
     def method(self) -> str:
-        if not self.network.causal:
-            return f"pseudo-log-likelihood ({self.settings.pll})"
-        return f"log-probability after {self.network.start_text}"
+        """What a score is, in words."""
+        self._settle()
+        reading = self._reading()
+        if reading.is_causal:
+            return f"log-probability after {reading.start}"
+        return f"pseudo-log-likelihood ({self.settings.pll})"
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -134,38 +160,37 @@ class Scoring:
         self._settle()
         self._has_scored = True
         distinct = sorted(set(texts))  # Sorted, so that shared prefixes meet.
-        scored, with_unknown = 0, []
-        with progress(f"Scoring with {self.settings.title}", len(distinct), "sentences") as bar:
-            for start in range(0, len(distinct), _TEXTS_AT_ONCE):
-                for text, scores in self._chunk(
-                    distinct[start : start + _TEXTS_AT_ONCE], boundaries
-                ):
-                    scored += 1
-                    if scores.unknown:
-                        with_unknown.append(text[slice(*scores.unknown[0])])
-                    bar.update()
-                    yield text, scores
-        title = self.settings.title
-        if unscored := len(distinct) - scored:
-            warn(f"{unscored} texts are empty or too long for {title}, and have no score.")
-        if with_unknown:
-            warn(
-                f"{len(with_unknown)} texts have unknown tokens: {title} cannot read "
-                f"{with_unknown[0]!r}, for one. The column `unknown` counts them."
-            )
+        scored = 0
+        unknown_pieces = []
+        for text, scores in self._outcomes(distinct, boundaries):
+            if scores is None:
+                continue
+            scored += 1
+            if scores.unknown:
+                unknown_pieces.append(text[slice(*scores.unknown[0])])
+            yield text, scores
+        _warn_of_gaps(self.settings.title, len(distinct) - scored, unknown_pieces)
 
-    def _chunk(self, texts: list[str], boundaries: bool) -> Iterator[tuple[str, TokenScores]]:
-        if not self.uses_cache or self._may_be_altered:
+    def _outcomes(self, texts: list[str], boundaries: bool) -> Iterator[Outcome]:
+        written = [text for text in texts if text.strip()]
+        with progress(f"Scoring with {self.settings.title}", len(written), "sentences") as bar:
+            for start in range(0, len(written), _TEXTS_AT_ONCE):
+                for outcome in self._chunk(written[start : start + _TEXTS_AT_ONCE], boundaries):
+                    bar.update()
+                    yield outcome
+
+    def _chunk(self, texts: list[str], boundaries: bool) -> Iterator[Outcome]:
+        if not self._is_cached:
             yield from self._compute(texts, boundaries)
             return
-        # A local model is the same under any name.
-        name = self.settings.name if self._endpoint else None
-        cache = ScoreCache(self.describe() | {"name": name, "revision": None}, boundaries)
+        cache = self._cache(boundaries)
         if self._endpoint and not self._is_server_checked:
             self._check_server(cache)
         known = cache.scores(texts)
         yield from known.items()
-        yield from cache.keeping(self._compute([t for t in texts if t not in known], boundaries))
+        if missing := [text for text in texts if text not in known]:
+            self._reading()  # Kept with the scores, so that a later run needs no PyTorch for it.
+            yield from cache.keeping(self._compute(missing, boundaries))
 
     def _check_server(self, cache: ScoreCache) -> None:
         """A server can have other weights under the same name, so one kept text is asked again."""
@@ -180,33 +205,34 @@ class Scoring:
         except NoAnswer:
             warn(f"{self._endpoint} does not answer, so its earlier scores are used unchecked.")
             return
+        assert fresh is not None
         drift = sum(abs(a - b) for a, b in zip(kept.logprobs, fresh.logprobs, strict=True))
         if drift > _SERVED_DRIFT * len(kept.logprobs):
             cache.forget()
 
-    def _compute(self, texts: list[str], boundaries: bool) -> Iterator[tuple[str, TokenScores]]:
-        if not texts:
-            return
+    def _compute(self, texts: list[str], boundaries: bool) -> Iterator[Outcome]:
         fitting = self._encode(texts)
+        for text in set(texts).difference(text for text, _ in fitting):
+            yield text, None
         unknown_id = self.network.tokenizer.unk_token_id
         for index, predicted in self._scorer.score([tokens for _, tokens in fitting], boundaries):
             text, tokens = fitting[index]
             own = tokens.own
-            ids, offsets = [tokens.ids[at] for at in own], [tokens.offsets[at] for at in own]
-            yield (
-                text,
-                TokenScores(ids, offsets, unknown_spans(text, tokens, unknown_id), *predicted),
-            )
+            ids = [tokens.ids[at] for at in own]
+            offsets = [tokens.offsets[at] for at in own]
+            unknown = unknown_spans(text, tokens, unknown_id)
+            yield text, TokenScores(ids, offsets, unknown, *predicted)
 
     def _encode(self, texts: list[str]) -> list[tuple[str, Encoded]]:
         """The texts that the model can take, and their tokens."""
-        network, shift = self.network, int(self.settings.leading_space)
+        network = self.network
+        space = " " if self.settings.leading_space else ""
+        shift = len(space)
         bare_spaces = {network.tokenizer.backend_tokenizer.token_to_id(mark) for mark in "▁Ġ"}
+        encoded = network.encode([space + text for text in texts])
         fitting = []
-        for text, tokens in zip(
-            texts, network.encode([" " * shift + t for t in texts]), strict=True
-        ):
-            if len(tokens.ids) > network.max_tokens or not text.strip() or not tokens.own:
+        for text, tokens in zip(texts, encoded, strict=True):
+            if len(tokens.ids) > network.max_tokens or not tokens.own:
                 continue
             if shift:
                 offsets = [(max(a - shift, 0), max(b - shift, 0)) for a, b in tokens.offsets]
@@ -215,3 +241,13 @@ class Scoring:
                 tokens = tokens._replace(words=mask_groups(text, tokens, bare_spaces))
             fitting.append((text, tokens))
         return fitting
+
+
+def _warn_of_gaps(title: str, unscored: int, unknown_pieces: list[str]) -> None:
+    if unscored:
+        warn(f"No score for {counted(unscored, 'text')}: empty or too long for {title}.")
+    if unknown_pieces:
+        warn(
+            f"There are unknown tokens in {counted(len(unknown_pieces), 'text')}: {title} cannot "
+            f"read {unknown_pieces[0]!r}, for one. The column `unknown` counts them."
+        )
