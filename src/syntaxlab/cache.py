@@ -167,6 +167,16 @@ class Cache:
             ) from None
 
 
+class NoCache:
+    """Stands in for a `Cache` where no key could say what determines the results."""
+
+    def get_many(self, keys: Iterable[str]) -> dict[str, bytes]:
+        return {}
+
+    def put(self, values: Mapping[str, bytes]) -> None:
+        pass
+
+
 def _digest(key: str) -> bytes:
     return hashlib.blake2b(key.encode(), digest_size=16).digest()
 

@@ -125,7 +125,7 @@ def test_no_layer_runs_past_the_last_one_needed(tiny_gpt2):
     reader, calls = StateReader(locate(tiny_gpt2)), []
     aligned = list(reader.align([split_words(TEXTS[0])])[0].values())
     assert reader.widths == [32] * 3
-    for number, block in enumerate(reader.network.module.h):
+    for number, block in enumerate(reader.network.own_module.h):
         block.register_forward_hook(lambda *_, number=number: calls.append(number))
     list(reader.read(aligned, [1]))
     assert calls == [0]

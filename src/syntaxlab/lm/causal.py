@@ -58,7 +58,9 @@ class CausalScorer:
             states = module.base_model(**batch.inputs).last_hidden_state.flatten(0, 1)
             return (head(states).float() for head in self._head_slices)
         logits = module(**batch.inputs).logits.flatten(0, 1)
-        return (part.float() for part in logits.split(_VOCABULARY_SLICE, dim=1))
+        parts = logits.split(_VOCABULARY_SLICE, dim=1)
+        # The slices get overwritten, and a user's hook may have kept the logits.
+        return (part.to(torch.float32, copy=self.network.is_live) for part in parts)
 
     @cached_property
     def _head_slices(self) -> list[Callable[[Tensor], Tensor]]:

@@ -1,11 +1,14 @@
 """Finding a model's files and saying exactly which model they are, without PyTorch."""
 
+import sys
+import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, Literal
 
-from syntaxlab.cache import known_checksum, stamp
+from syntaxlab.cache import Cache, NoCache, known_checksum, stamp
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, fingerprint, read_json
 
@@ -19,12 +22,25 @@ _WEIGHTS = {
 _NO_WEIGHTS = fingerprint([])
 DECLARED_START = "as declared"
 """As a `start`: the tokenizer's BOS, CLS or EOS token, whatever it is."""
+IN_MEMORY = "in memory"
+"""In place of the checksum of weights that the user can change at any time."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Live:
+    """A model that the user also holds, and may have hooked or edited."""
+
+    module: Any
+    tokenizer: Any
+    origin: Literal["given", "lent"]
+    """Whether the user loaded it, or took it from a model that syntaxlab loaded."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     name: str
-    folder: Path
+    folder: Path | None
+    """None for a model that the user loaded."""
     revision: str | None
     weights: str
     """Identifies the weights, wherever they lie and whatever they are called."""
@@ -36,13 +52,42 @@ class Checkpoint:
     start: str | None = None
     """A causal model's start token, if the user chose it."""
     untrained_seed: int | None = None
+    live: Live | None = None
+
+    @classmethod
+    def given(cls, name: str, live: Live, start: str | None) -> "Checkpoint":
+        return cls(name, None, None, IN_MEMORY, IN_MEMORY, {}, start=start, live=live)
+
+    def lent(self, module: Any, tokenizer: Any) -> "Checkpoint":
+        """The module that was loaded from these files, whatever has become of it."""
+        live = Live(module, tokenizer, "lent")
+        return replace(self, weights=IN_MEMORY, settings=IN_MEMORY, live=live)
+
+    @property
+    def may_be_altered(self) -> bool:
+        """By a hook or an edit of the user's, which no key of the cache would show."""
+        if self.live:
+            return True
+        modules = sys.modules.get("torch.nn.modules.module")
+        return bool(modules and modules._has_any_global_hook())
 
     @property
     def key(self) -> str:
+        """For the cache. A model that may be altered never has the same one twice."""
+        if self.may_be_altered:
+            return uuid.uuid4().hex
         return fingerprint(self.weights, self.settings, self.trust_remote_code, self.start)
+
+    def cache(self, kind: str, version: int, *determinants: object) -> Cache | NoCache:
+        """For the model's results. The `determinants` include its `key`."""
+        if self.may_be_altered:
+            return NoCache()
+        return Cache(kind, version, *determinants)
 
     @property
     def has_changed(self) -> bool:
+        if self.folder is None:
+            return False
         now = _stamps(self.folder)
         # Other new files, such as a user's notes or results, are no part of the model.
         has_new_weights = self.weights != _NO_WEIGHTS and not self.stamps.keys() >= set(
@@ -62,7 +107,10 @@ class Checkpoint:
         return replace(self, name=f"{self.name} (untrained)", weights=weights, untrained_seed=seed)
 
     def describe(self) -> dict[str, str | None]:
-        return {"name": self.name, "revision": self.revision, "weights": self.weights}
+        described = {"name": self.name, "revision": self.revision, "weights": self.weights}
+        if self.live:
+            described["module"] = self.live.origin
+        return described
 
 
 def locate(

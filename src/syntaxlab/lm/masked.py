@@ -66,7 +66,7 @@ class MaskedScorer:
     def _logits(self, batch: Batch, rows: Tensor) -> Tensor:
         """At these rows of the flattened batch."""
         module = self.network.own_module
-        if self.network.is_lent or self.network.architecture.kind not in HEAD_BY_POSITION:
+        if self.network.is_live or self.network.architecture.kind not in HEAD_BY_POSITION:
             everywhere: Tensor = module(**batch.inputs).logits
             return everywhere[:, : batch.inputs["input_ids"].shape[1]].flatten(0, 1)[rows]
         with self._only(rows):

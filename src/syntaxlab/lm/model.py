@@ -1,35 +1,77 @@
 """A model that scores text, whether causal or masked, local or served."""
 
+import os
 import random
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
 from syntaxlab.lm import tables
+from syntaxlab.lm.checkpoint import IN_MEMORY
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tables import Sentences, Total
 from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.joining import join_regions
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 _NOISE_SAMPLE = 64
 
 
 def load_model(
-    name: StrPath,
+    name: "StrPath | PreTrainedModel",
     *,
     device: str | None = None,
     cache: bool = True,
     trust_remote_code: bool = False,
     **settings: Any,
 ) -> "Model":
-    """`settings` are those of a model in a study file: `revision`, `dtype`, `endpoint` and so
-    on. `trust_remote_code` lets a model run the code that comes with it."""
-    checked = ModelSettings.checked({"name": str(name)} | settings, "Model")
+    """A model from its Hugging Face name or its folder, or one that transformers has loaded.
+
+    `settings` are those of a model in a study file: `revision`, `dtype`, `endpoint` and so on.
+    `trust_remote_code` lets a model run the code that comes with it. A loaded model needs its
+    `tokenizer`, and is run as it stands at each call, with its hooks and edits and no cache.
+    """
+    if _is_torch_module(name):
+        return _given_model(name, device, settings)
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(
+            "load_model() takes a model's name, its folder or a transformers model, "
+            f"not {name!r:.60}."
+        )
+    checked = ModelSettings.checked({"name": os.fspath(name)} | settings, "Model")
     return Model(checked, device, cache, trust_remote_code)
+
+
+def _is_torch_module(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.nn.Module)
+
+
+def _given_model(module: Any, device: str | None, settings: dict[str, Any]) -> "Model":
+    from syntaxlab.lm.devices import choose_device
+    from syntaxlab.lm.live import given_model, predicts_tokens
+
+    given = given_model(module, settings.get("tokenizer"))
+    source = module.name_or_path.rstrip("/\\") or type(module).__name__
+    # Under its plain name, whatever loads from these settings would get the unchanged files.
+    named = settings | {"name": f"{source} ({IN_MEMORY})", "tokenizer": None}
+    chosen = ModelSettings.checked(named, "Model")
+    if chosen.revision or chosen.endpoint or chosen.dtype != "float32":
+        raise InputError("A model that you have loaded takes no revision, endpoint or dtype.")
+    if device is not None and choose_device(device) != module.device:
+        raise InputError(f"The model is on {module.device}. Move it with module.to({device!r}).")
+    model = Model(chosen, given=given)
+    network = model.network  # Refuses now what could not be run later.
+    if predicts_tokens(module):
+        network.check_direction(module)
+    return model
 
 
 class Model(Scoring):
@@ -108,6 +150,11 @@ class Model(Scoring):
         """The largest error against float32, on the CPU, in a seeded sample of these sentences."""
         if self.settings.dtype == "float32":
             return 0.0
+        if self._is_lent:
+            raise InputError(
+                f"The noise of {self.settings.title} cannot be measured once its module is taken, "
+                "since float32 weights would lack your changes. Load it in float32."
+            )
         texts = sorted(set(sentences))
         sample = random.Random(0).sample(texts, min(len(texts), _NOISE_SAMPLE))
         rounded = self.score(sample, mean=mean)["logprob"]

@@ -1,7 +1,8 @@
 """A Hugging Face model, loaded for exact inference."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from torch import Tensor
 from syntaxlab.cores import usable_cores
 from syntaxlab.errors import InputError, is_out_of_memory
 from syntaxlab.files import read_json
+from syntaxlab.lm import live
 from syntaxlab.lm.architectures import Architecture
 from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.lm.devices import choose_device, too_big
@@ -31,23 +33,42 @@ class Network:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-        self.checkpoint, self.head = checkpoint, head
-        self.device, self.dtype = choose_device(device), getattr(torch, dtype)
-        self.is_lent = False
+        self.checkpoint = checkpoint
+        self.head = head
+        self.dtype = getattr(torch, dtype)
+        self.is_live = checkpoint.live is not None and checkpoint.untrained_seed is None
         """Whether others have the module, and so may have changed what it computes."""
         self._shortcuts = ExitStack()
         own_classes = _own_classes(checkpoint)
-        self.config = self._load(transformers.AutoConfig)
+        self.config = self._config()
         self.architecture = Architecture(self.config, checkpoint.name, own_classes)
         self.causal = self.architecture.causal
-        self.tokenizer = self._load(transformers.AutoTokenizer)
-        if not self.tokenizer.is_fast or len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
+        self.tokenizer = self._tokenizer()
+        with live.whole_texts(self.tokenizer):
+            self.start = start_tokens(self.tokenizer, checkpoint) if self.causal else []
+        if self.is_live:
+            live.check_dtype(self.own_module, self.dtype, checkpoint.name)
+            self.device = self.own_module.device
+        else:
+            self.device = choose_device(device)
+        self.batcher = Batcher(self.device, self.dtype, self.tokenizer.pad_token_id or 0)
+
+    def _config(self) -> Any:
+        if self.checkpoint.live:
+            return copy.deepcopy(self.checkpoint.live.module.config)
+        return self._load(transformers.AutoConfig)
+
+    def _tokenizer(self) -> Any:
+        if self.checkpoint.live:
+            tokenizer = self.checkpoint.live.tokenizer
+        else:
+            tokenizer = self._load(transformers.AutoTokenizer)
+        if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise InputError(
-                f"Model {checkpoint.name} has no tokenizer that gives character offsets. "
+                f"Model {self.checkpoint.name} has no tokenizer that gives character offsets. "
                 "Its folder needs a tokenizer.json, or a SentencePiece model."
             )
-        self.start = start_tokens(self.tokenizer, checkpoint) if self.causal else []
-        self.batcher = Batcher(self.device, self.dtype, self.tokenizer.pad_token_id or 0)
+        return tokenizer
 
     def _load(self, loader: Any, **options: Any) -> Any:
         checkpoint = self.checkpoint
@@ -68,13 +89,15 @@ class Network:
     def module(self) -> Any:
         """The PyTorch module, to hook or edit. From then on it runs plainly, and is not cached."""
         module = self.own_module
-        self.is_lent = True
+        self.is_live = True
         self._shortcuts.close()
         return module
 
     @cached_property
     def own_module(self) -> Any:
         """For this package alone, which leaves it as it finds it."""
+        if self.is_live and self.checkpoint.live:
+            return self.checkpoint.live.module
         with torch.inference_mode(False):
             module = (
                 self._pretrained() if self.checkpoint.untrained_seed is None else self._random()
@@ -88,10 +111,17 @@ class Network:
         module.config.get_text_config().use_cache = False
         if self.architecture.kind in HAS_LARGE_OFFSETS:
             module.set_attn_implementation(CENTRED_ATTENTION)
-        if self.head and not self.architecture.has_known_direction:
-            self._check_direction(module)
+        if self.head:
+            self.check_direction(module)
         self._shortcuts.enter_context(accelerated(module))
         return module
+
+    def using(self, module: Any) -> AbstractContextManager[None]:
+        """Around every forward pass."""
+        if not self.is_live:
+            return nullcontext()
+        live.check_dtype(module, self.dtype, self.checkpoint.name)
+        return live.borrowed(module)
 
     def _random(self) -> Any:
         with torch.random.fork_rng(devices=[]):
@@ -116,11 +146,13 @@ class Network:
             )
         return module
 
-    def _check_direction(self, module: Any) -> None:
+    def check_direction(self, module: Any) -> None:
         """A "causal" model that sees the word it predicts would give scores that mean nothing."""
+        if self.architecture.has_known_direction:
+            return
         ids = self.encode(["a b c"])[0].ids
         inputs = self.indices([*ids, *ids[:-1], ids[1]]).view(2, -1)
-        with torch.inference_mode(), full_precision(self.device):
+        with torch.inference_mode(), full_precision(self.device), self.using(module):
             logits = module(input_ids=inputs, attention_mask=torch.ones_like(inputs)).logits
         change = (logits[0] - logits[1]).float().abs().amax(1)
         rounding = 0.001 if self.dtype == torch.float32 else 0.05
@@ -146,7 +178,9 @@ class Network:
 
     def layout(self, longest: int) -> Layout:
         """The quickest exact way to batch sequences up to this length."""
-        if not self.is_lent and self.architecture.shares_prefixes(longest):
+        if self.is_live:  # A hook may count on the positions that a plain pass has.
+            return Layout.EQUAL_LENGTHS
+        if self.architecture.shares_prefixes(longest):
             return Layout.TREE
         return Layout.PADDED if self.architecture.ignores_padding else Layout.EQUAL_LENGTHS
 
@@ -154,18 +188,33 @@ class Network:
         self, sequences: Sequences, work: Callable[[Batch], Result], layout: Layout
     ) -> Iterator[tuple[list[int], Result]]:
         """Batch by batch: which sequences, and what `work` made of them."""
-        self.own_module  # noqa: B018  No smaller batch would help if loading ran out of memory.
-        for members, result in self.batcher.run(sequences, work, layout):
+        module = self.own_module  # No smaller batch would help if loading ran out of memory.
+        if self.is_live:
+            self._check_vocabulary(sequences)
+
+        def guarded(batch: Batch) -> Result:
+            with self.using(module):
+                return work(batch)
+
+        for members, result in self.batcher.run(sequences, guarded, layout):
             self.checkpoint.check_unchanged()  # The weights may be mapped from their file.
             yield members, result
 
+    def _check_vocabulary(self, sequences: Sequences) -> None:
+        rows = live.vocabulary_size(self.own_module)
+        highest = max(map(max, sequences), default=0)
+        if rows and highest >= rows:
+            token = self.tokenizer.convert_ids_to_tokens(highest)
+            raise InputError(
+                f"Model {self.checkpoint.name} has no embedding for the token {token!r}. "
+                "Give it its own tokenizer."
+            )
+
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
         """Tokens of whole texts. A causal model gets its start token, and no end token."""
-        backend = self.tokenizer.backend_tokenizer
-        backend.no_truncation()
-        backend.no_padding()
-        backend.encode_special_tokens = True  # "[MASK]" in a user's text is text.
-        encodings = backend.encode_batch(list(texts), add_special_tokens=not self.causal)
+        with live.whole_texts(self.tokenizer) as backend:
+            backend.encode_special_tokens = True  # "[MASK]" in a user's text is text.
+            encodings = backend.encode_batch(list(texts), add_special_tokens=not self.causal)
         added = len(self.start)
         return [
             Encoded(self.start + e.ids, [(0, 0)] * added + e.offsets, [None] * added + e.word_ids)
@@ -178,6 +227,9 @@ class Network:
 
 def _own_classes(checkpoint: Checkpoint) -> set[str]:
     """The Auto classes for which the model's own code will be run."""
+    if checkpoint.live:
+        return live.own_classes_of(checkpoint.live.module)
+    assert checkpoint.folder
     config = read_json(checkpoint.folder / "config.json")
     classes = config.get("auto_map", {}) if isinstance(config, dict) else {}
     if not classes or not checkpoint.trust_remote_code:

@@ -1,12 +1,11 @@
 """Texts into token scores: from the cache where it can be trusted, and else from the model."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from syntaxlab.errors import InputError, counted, warn
-from syntaxlab.lm.checkpoint import Checkpoint, locate
+from syntaxlab.lm.checkpoint import Checkpoint, Live, locate
 from syntaxlab.lm.score_cache import Outcome, Reading, ScoreCache
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tokens import Encoded, Predictions, TokenScores, mask_groups, unknown_spans
@@ -27,7 +26,8 @@ class Scorer(Protocol):
 
 
 class Scoring:
-    """The weights are loaded when a text first has no cached score."""
+    """The weights are loaded when a text first has no cached score. With `given`, they are the
+    user's own module, and nothing is cached."""
 
     def __init__(
         self,
@@ -35,9 +35,12 @@ class Scoring:
         device: str | None = None,
         cache: bool = True,
         trust_remote_code: bool = False,
+        given: Live | None = None,
     ) -> None:
-        self.settings, self._device = settings, device
-        self.uses_cache, self.trust_remote_code = cache, trust_remote_code
+        self.settings = settings
+        self.device = device
+        self.uses_cache = cache
+        self.trust_remote_code = trust_remote_code
         self._endpoint = None
         if settings.tokenizer and not settings.endpoint:
             raise InputError("Only a served model takes a separate tokenizer.")
@@ -47,7 +50,10 @@ class Scoring:
             self._endpoint = check_endpoint(settings.endpoint)
             if settings.revision or settings.dtype != "float32":
                 raise InputError("A served model's revision and dtype are the server's to set.")
-        self._checkpoint = self._locate()
+        if given:
+            self._checkpoint = Checkpoint.given(settings.name, given, settings.start)
+        else:
+            self._checkpoint = self._locate()
         self._has_scored = False
         self._is_server_checked = False
 
@@ -67,12 +73,32 @@ class Scoring:
     def __repr__(self) -> str:
         return f"<Model {self.settings.title}>"
 
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """The model that hidden states and probes come from: its files, or else the very module
+        that the user gave or took."""
+        if self._endpoint:
+            raise InputError(f"{self.settings.title} is served, and gives no hidden states.")
+        self._settle()
+        return self._current
+
+    @property
+    def _current(self) -> Checkpoint:
+        if self._is_lent:
+            return self._checkpoint.lent(self.network.own_module, self.network.tokenizer)
+        return self._checkpoint
+
+    @property
+    def _is_lent(self) -> bool:
+        return not self._checkpoint.live and "network" in vars(self) and self.network.is_live
+
     def describe(self) -> dict[str, Any]:
-        """All that determines a score, besides the text."""
+        """All that determines a score, besides the text. Where the user has the module, which
+        could compute anything, `module` says "given" or "lent" and there are no checksums."""
         served = {"name": self.settings.name, "endpoint": self._endpoint} if self._endpoint else {}
         chosen = self.settings.model_dump(include={"dtype", "pll", "leading_space", "start"})
         code = {"remote_code": True} if self.trust_remote_code else {}
-        files = self._checkpoint.describe() | {"tokenizer": self._checkpoint.settings}
+        files = self._current.describe() | {"tokenizer": self._current.settings}
         return files | chosen | served | code
 
     @cached_property
@@ -81,34 +107,31 @@ class Scoring:
 
         self._settle()
         network = Network(
-            self._checkpoint, head=True, device=self._device, dtype=self.settings.dtype
+            self._checkpoint, head=True, device=self.device, dtype=self.settings.dtype
         )
         if self.settings.start is not None and not network.causal:
             raise InputError(f"{self.settings.name} is masked, and takes no start token.")
         return network
 
     def unload(self) -> None:
-        """Free the weights. They are loaded again if needed."""
+        """Free the weights, which are loaded again if needed. A lent module stays, since its hooks
+        and edits would be lost."""
+        if self._is_lent:
+            return
         for name in ("network", "_scorer"):
             vars(self).pop(name, None)
 
     def _settle(self) -> None:
         """Until its first score, a model is whatever its folder holds."""
-        if not self._has_scored and not self._may_be_altered and self._checkpoint.has_changed:
+        if self._checkpoint.live:
+            self.unload()  # The user may have moved the module, or added tokens.
+        elif not self._has_scored and not self._is_lent and self._checkpoint.has_changed:
             self.unload()
             self._checkpoint = self._locate()
 
     @property
-    def _may_be_altered(self) -> bool:
-        """By a hook or an edit of the user's, which no key of the cache would show."""
-        if "network" in vars(self) and self.network.is_lent:
-            return True
-        modules = sys.modules.get("torch.nn.modules.module")
-        return bool(modules and modules._has_any_global_hook())
-
-    @property
     def _is_cached(self) -> bool:
-        return self.uses_cache and not self._may_be_altered
+        return self.uses_cache and not self._current.may_be_altered
 
     def _cache(self, boundaries: bool) -> ScoreCache:
         # A local model is the same under any name.
@@ -141,6 +164,7 @@ class Scoring:
     @cached_property
     def _scorer(self) -> Scorer:
         from syntaxlab.lm.causal import CausalScorer
+        from syntaxlab.lm.live import predicts_tokens
         from syntaxlab.lm.masked import MaskedScorer
         from syntaxlab.lm.served import ServedScorer
 
@@ -149,6 +173,12 @@ class Scoring:
             if not self.network.causal:
                 raise InputError(f"{settings.name} is masked, and only causal models are served.")
             return ServedScorer(self._endpoint, settings, self.network.tokenizer)
+        given = self._checkpoint.live
+        if given and not predicts_tokens(given.module):
+            raise InputError(
+                f"A {type(given.module).__name__} does not predict tokens, so it cannot score. "
+                "Load the model with AutoModelForCausalLM or AutoModelForMaskedLM."
+            )
         if self.network.causal:
             return CausalScorer(self.network)
         return MaskedScorer(self.network, settings.pll == "within-word")

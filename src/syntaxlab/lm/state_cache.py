@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -92,9 +93,14 @@ def stored_states(
 ) -> Iterator[StoredStates]:
     """The states, safe from eviction by other runs until the block ends."""
     stored = StoredStates(reader, sentences)
-    with waiting_for(stored.cache.lock):
-        stored.fill(layers)
-        yield stored
+    try:
+        with waiting_for(stored.cache.lock):
+            stored.fill(layers)
+            yield stored
+    finally:
+        if reader.network.checkpoint.may_be_altered:  # Nothing will have this key again.
+            stored.cache.path.unlink(missing_ok=True)
+            Path(stored.cache.lock.lock_file).unlink(missing_ok=True)
 
 
 def _cap() -> float:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, counted
 from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.lm.network import Network
 from syntaxlab.lm.packing import Batch
@@ -40,8 +40,9 @@ class StateReader:
     def depth(self) -> int:
         if declared := getattr(self.network.architecture.config, "num_hidden_layers", None):
             return int(declared)
-        with torch.inference_mode():
-            output = self.network.own_module(**self._sample_inputs(), output_hidden_states=True)
+        module = self.network.own_module
+        with torch.inference_mode(), self.network.using(module):
+            output = module(**self._sample_inputs(), output_hidden_states=True)
         return len(output.hidden_states) - 1
 
     def _sample_inputs(self) -> dict[str, Tensor]:
@@ -99,6 +100,11 @@ class StateReader:
     ) -> list[Tensor]:
         if blocks is None:
             states = self.network.own_module(**inputs, output_hidden_states=True).hidden_states
+            if self.network.is_live and len(states) != self.depth + 1:
+                raise InputError(
+                    f"Model {self.network.checkpoint.name} ran {counted(len(states) - 1, 'layer')}"
+                    f", and its config has {self.depth}. Set config.num_hidden_layers to match."
+                )
             return [states[layer] for layer in layers]
         found: dict[int, Tensor] = {}
 
@@ -116,6 +122,8 @@ class StateReader:
     @cached_property
     def _blocks(self) -> nn.ModuleList | None:
         """The layers, if their inputs prove to be the hidden states, so that we can stop early."""
+        if self.network.is_live:
+            return None
         inputs = self._sample_inputs()
         layers = range(self.depth + 1)
         for module in self.network.own_module.modules():

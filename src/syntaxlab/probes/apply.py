@@ -1,12 +1,13 @@
 """Using trained probes: scores on a treebank, and a sentence's tree."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from syntaxlab.corpus.sources import Corpora, as_list, read_sentences, resolve
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, composed
+from syntaxlab.lm.scoring import Scoring
 from syntaxlab.probes.decode import polar_trees, spanning_trees, squared_distances
 from syntaxlab.probes.gold import Array, make_groups, split_vectors
 from syntaxlab.probes.projection import project, reader_for
@@ -15,12 +16,15 @@ from syntaxlab.progress import progress
 from syntaxlab.trees.drawing import Drawing
 from syntaxlab.trees.sentence import is_punctuation, split_words
 
+if TYPE_CHECKING:
+    from syntaxlab.lm.states import StateReader
+
 
 def evaluate_probe(
     probe: Probe,
     corpus: Corpora,
     *,
-    model: StrPath | None = None,
+    model: StrPath | Scoring | None = None,
     device: str | None = None,
     trust_remote_code: bool = False,
 ) -> dict[str, Any]:
@@ -29,7 +33,7 @@ def evaluate_probe(
     from syntaxlab.probes.metrics import linear_baseline, score_vectors, uuas_breakdown
 
     sentences = list(read_sentences(resolve(corpus)))
-    reader = reader_for(probe.checkpoint(model, trust_remote_code), device)
+    reader = _reader(probe, model, device, trust_remote_code)
     data = examples(reader, sentences, " ".join(as_list(corpus)))
     groups = make_groups(data.sentences, 0, control_seed(probe.training))
     found = {}
@@ -54,14 +58,14 @@ def parse_with_probe(
     probe: Probe,
     sentence: str,
     *,
-    model: StrPath | None = None,
+    model: StrPath | Scoring | None = None,
     device: str | None = None,
     trust_remote_code: bool = False,
 ) -> Drawing:
     """A distance probe gives an undirected tree without punctuation, a polar probe a directed
     and labelled one, and a depth probe each word's depth."""
     passage = split_words(composed(sentence).strip())
-    reader = reader_for(probe.checkpoint(model, trust_remote_code), device)
+    reader = _reader(probe, model, device, trust_remote_code)
     aligned, left_out = reader.align([passage])
     if left_out:
         raise InputError(f"This sentence cannot be parsed: {next(iter(left_out))}.")
@@ -78,6 +82,14 @@ def parse_with_probe(
     included = np.array([[not is_punctuation(word) for word in words]])
     distances = squared_distances(vectors[None])
     return distance_drawing(words, spanning_trees(distances, included)[0], distances[0])
+
+
+def _reader(
+    probe: Probe, model: StrPath | Scoring | None, device: str | None, trust_remote_code: bool
+) -> "StateReader":
+    if isinstance(model, Scoring):
+        device = device or model.device
+    return reader_for(probe.checkpoint(model, trust_remote_code), device)
 
 
 def distance_drawing(words: list[str], parents: Array, distances: Array) -> Drawing:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from syntaxlab.cache import Cache, versions
+from syntaxlab.cache import versions
+from syntaxlab.errors import InputError
 from syntaxlab.files import fingerprint
 from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.probes.decode import squared_distances
@@ -44,6 +45,8 @@ def project(
     layers = sorted({probe.layer for probe in probes})
     matrices = [reader.tensor(probe.matrix) for probe in probes]
     for members, states in reader.read(sentences, layers):
+        for probe in probes:
+            _check_width(probe, states[layers.index(probe.layer)].shape[1])
         ends = np.cumsum([len(sentences[member].words) for member in members[:-1]], dtype=int)
         with full_precision(reader.network.device):
             projected = [
@@ -54,16 +57,25 @@ def project(
             yield member, [vectors[index] for vectors in projected]
 
 
+def _check_width(probe: Probe, width: int) -> None:
+    if len(probe.matrix) != width:
+        raise InputError(
+            f"This probe reads states of size {len(probe.matrix)}, and the model's have size "
+            f"{width}. Train a probe for this model."
+        )
+
+
 def predict_distances(
     checkpoint: Checkpoint, probes: Sequence[Probe], passages: Sequence[Passage], device: str | None
 ) -> Predicted:
     """Squared distances between all words, from one pass of the model. They are kept in the
-    cache."""
+    cache, unless the model may be altered."""
     width = max(len(passage.spans) for passage in passages)
     size = max(1, min(_BLOCK_SENTENCES, _BLOCK_DISTANCES // width**2))
     distances = np.empty((len(probes), len(passages), width, width), np.float32)
     subwords = np.zeros(len(passages), int)
-    cache = Cache("distances", _VERSION, versions("transformers", "tokenizers"), checkpoint.key)
+    packages = versions("transformers", "tokenizers")
+    cache = checkpoint.cache("distances", _VERSION, packages, checkpoint.key)
     probe_keys = [probe.key for probe in probes]
     reader = None
     with progress(f"Distances in {checkpoint.name}", len(passages), "sentences") as bar:

@@ -1,7 +1,7 @@
 """A trained probe, and its file: safetensors, with JSON metadata."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
@@ -10,9 +10,10 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from syntaxlab.errors import InputError, check_format
+from syntaxlab.errors import InputError, check_format, warn
 from syntaxlab.files import StrPath, fingerprint, write_bytes
-from syntaxlab.lm.checkpoint import DECLARED_START, Checkpoint, locate
+from syntaxlab.lm.checkpoint import DECLARED_START, IN_MEMORY, Checkpoint, locate
+from syntaxlab.lm.scoring import Scoring
 from syntaxlab.probes.gold import Array
 
 FORMAT = 1
@@ -90,18 +91,37 @@ class Probe:
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
             raise InputError(f"{place} is not a syntaxlab probe, or is damaged.") from None
 
-    def checkpoint(self, model: StrPath | None, trust_remote_code: bool) -> Checkpoint:
-        """The model that the probe was trained on, under its own name or another."""
-        name, revision = (model, None) if model else (self.model["name"], self.model["revision"])
-        # A probe that names no start token was trained with the declared one.
-        start = self.model.get("start", DECLARED_START)
-        found = locate(name, revision, trust_remote_code=trust_remote_code, start=start)
-        if found.weights != self.model["weights"]:
+    def checkpoint(self, model: StrPath | Scoring | None, trust_remote_code: bool) -> Checkpoint:
+        """The model that the probe was trained on, under its own name or another. A module in the
+        user's hands is taken on trust."""
+        trained_on = self.model["name"]
+        found = self._find(model, trust_remote_code)
+        if found.live:
+            if (found.name, found.weights) != (trained_on, self.model["weights"]):
+                warn(
+                    f"This probe was trained on {trained_on}, and nothing checks that the module "
+                    f"of {found.name} still has those weights."
+                )
+        elif found.weights != self.model["weights"]:
             raise InputError(
-                f"This probe was trained on {self.model['name']}, and {found.name} has "
+                f"This probe was trained on {trained_on}, and {found.name} has "
                 "other weights. Train a probe for it with: syntaxlab probe train"
             )
-        return found
+        # A probe that names no start token was trained with the declared one.
+        return replace(found, start=self.model.get("start", DECLARED_START))
+
+    def _find(self, model: StrPath | Scoring | None, trust_remote_code: bool) -> Checkpoint:
+        if isinstance(model, Scoring):
+            return model.checkpoint
+        if model:
+            return locate(model, trust_remote_code=trust_remote_code)
+        if self.model["weights"] == IN_MEMORY:
+            raise InputError(
+                "This probe was trained on a module in memory, which no file holds. "
+                "Give that model too, in Python, as model=load_model(module, tokenizer=…)."
+            )
+        name = self.model["name"]
+        return locate(name, self.model["revision"], trust_remote_code=trust_remote_code)
 
 
 def load_probe(path: StrPath) -> Probe:

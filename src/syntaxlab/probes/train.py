@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from syntaxlab.cache import Cache, versions
+from syntaxlab.cache import versions
 from syntaxlab.corpus.sources import Corpora
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, fingerprint
 from syntaxlab.lm.checkpoint import Checkpoint, locate
+from syntaxlab.lm.scoring import Scoring
 from syntaxlab.probes.saved import SELECTION_SCORE, Kind, Probe, Training
 from syntaxlab.probes.treebank import DEFAULT_TREEBANK, Treebank, find_treebank
 
@@ -15,7 +16,7 @@ _VERSION = 3
 
 
 def train_probe(
-    model: StrPath,
+    model: StrPath | Scoring,
     treebank: Corpora = DEFAULT_TREEBANK,
     *,
     dev: Corpora | None = None,
@@ -32,6 +33,7 @@ def train_probe(
 ) -> Probe:
     """Train a probe on each layer (by default, all), and return the best on the dev split.
 
+    `model` is a name, a folder or what `load_model` returns.
     With `control`, each layer's scores gain `control_uuas` and `selectivity`.
     """
     if control and kind != "distance":
@@ -40,7 +42,15 @@ def train_probe(
         Training(each, rank, seed, recipe) for each in ((kind, "control") if control else (kind,))
     ]
     data = find_treebank(treebank, dev)
-    checkpoint = locate(model, revision, trust_remote_code=trust_remote_code, start=start)
+    if not isinstance(model, Scoring):
+        checkpoint = locate(model, revision, trust_remote_code=trust_remote_code, start=start)
+    elif revision or start or trust_remote_code:
+        raise InputError(
+            "Give a loaded model's revision, start or trust_remote_code to load_model."
+        )
+    else:
+        checkpoint = model.checkpoint
+        device = device or model.device
     jobs = dict.fromkeys(layers or all_layers(checkpoint), trainings)
     probes = trained_probes(checkpoint, data, jobs, device)
     return best_probe(list(map(_with_control, probes[::2], probes[1::2])) if control else probes)
@@ -67,7 +77,7 @@ def trained_probes(
     device: str | None,
 ) -> list[Probe]:
     """A probe for each layer and training in `jobs`, in that order."""
-    cache = Cache(
+    cache = checkpoint.cache(
         "probes", _VERSION, versions("transformers"), checkpoint.key, treebank.description
     )
     keys = [_key(layer, training) for layer in jobs for training in jobs[layer]]
