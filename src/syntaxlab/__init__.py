@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from syntaxlab.corpus.indexing import convert as convert
     from syntaxlab.corpus.indexing import index as index
     from syntaxlab.corpus.parsing import parse as parse
+    from syntaxlab.corpus.sentences import read_sentences as read_sentences
     from syntaxlab.errors import InputError as InputError
     from syntaxlab.errors import SyntaxlabWarning as SyntaxlabWarning
     from syntaxlab.lm.model import load_model as load_model
@@ -45,6 +46,7 @@ _MODULES = {
     "open_run": "report.record",
     "parse": "corpus.parsing",
     "parse_with_probe": "probes.apply",
+    "read_sentences": "corpus.sentences",
     "reorder": "studies.runner",
     "run_study": "studies.runner",
     "save_table": "regression.display",

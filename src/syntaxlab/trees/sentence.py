@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from syntaxlab.errors import InputError
+
 Span = tuple[int, int]
+_SHOWN_CHARACTERS = 60
 
 
 class Word(NamedTuple):
@@ -40,7 +43,7 @@ class Passage(NamedTuple):
         return [self.text[start:end] for start, end in self.spans]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sentence:
     """Words are numbered from 1, and head 0 is the root."""
 
@@ -48,15 +51,38 @@ class Sentence:
     multiword: tuple[Token, ...] = ()
     comments: str = ""
 
+    def __repr__(self) -> str:
+        text = self.text
+        if len(text) > _SHOWN_CHARACTERS:
+            text = text[:_SHOWN_CHARACTERS] + "…"
+        return f"<Sentence {text!r}>"
+
+    def _repr_svg_(self) -> str:
+        from syntaxlab.trees.drawing import Drawing
+
+        return Drawing.from_sentence(self, {}).svg()
+
+    def _check_number(self, number: int, lowest: int) -> None:
+        if not hasattr(number, "__index__") or not lowest <= number <= len(self.words):
+            raise InputError(
+                f"{self!r} has no word {number!r:.60}. Its words are numbered from 1 to "
+                f"{len(self.words)}, and the root's head is 0."
+            )
+
     def word(self, number: int) -> Word:
+        self._check_number(number, lowest=1)
         return self.words[number - 1]
 
     def meta(self, key: str) -> str | None:
+        """The value of the comment `# key = value`, if there is one."""
+        if not isinstance(key, str):
+            raise InputError(f"A comment's key is text, like 'sent_id', not {key!r:.60}.")
         values = re.findall(meta_pattern(key), self.comments)
         return values[-1] if values else None
 
     def phrase(self, number: int) -> list[int]:
         """A word and all that it dominates, in order."""
+        self._check_number(number, lowest=0)
         found = [number]
         for head in found:
             found += [n for n, word in enumerate(self.words, 1) if word.head == head]
