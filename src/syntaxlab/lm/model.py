@@ -15,11 +15,14 @@ from syntaxlab.lm.checkpoint import IN_MEMORY
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tables import Sentences, Total
+from syntaxlab.lm.word_states import Readable, WordStates, as_worded, word_states
 from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.joining import join_regions
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
+
+    from syntaxlab.lm.states import StateReader
 
 _NOISE_SAMPLE = 64
 
@@ -75,7 +78,9 @@ def _given_model(module: Any, device: str | None, settings: dict[str, Any]) -> "
 
 
 class Model(Scoring):
-    """Token scores as the tables that users ask for."""
+    """Token scores as the tables that users ask for, and words' hidden states."""
+
+    _kept_reader: "StateReader | None" = None
 
     def score(
         self,
@@ -145,6 +150,29 @@ class Model(Scoring):
         passages = [join_regions(tables.as_texts(regions), separator) for regions in sentences]
         scores = dict(self.token_scores(passage.text for passage in passages))
         return tables.span_table(passages, scores, "region")
+
+    def hidden_states(
+        self, sentences: Readable, layers: Sequence[int] | None = None
+    ) -> list[WordStates]:
+        """For each sentence, its `words` and their `states`: layers × words × size, in float32.
+
+        A sentence is text, a list of words or a treebank's sentence. A word's state is the mean of
+        its subwords'. Layer n is transformers' `hidden_states[n]`, and the default is all.
+        """
+        worded = as_worded(sentences, self.settings.leading_space)
+        return word_states(self._reader(), worded, layers)
+
+    def _reader(self) -> "StateReader":
+        from syntaxlab.lm.states import StateReader
+
+        checkpoint = self.checkpoint
+        if self._kept_reader is None or self._kept_reader.network.checkpoint != checkpoint:
+            self._kept_reader = StateReader(checkpoint, self.device)
+        return self._kept_reader
+
+    def unload(self) -> None:
+        self._kept_reader = None
+        super().unload()
 
     def noise(self, sentences: Iterable[str], mean: bool = False) -> float:
         """The largest error against float32, on the CPU, in a seeded sample of these sentences."""

@@ -49,6 +49,8 @@ class StateReader:
         return {"input_ids": self.network.indices(self.network.encode(["a b"])[0].ids)[None]}
 
     def check_layers(self, layers: Sequence[int]) -> None:
+        if not layers:
+            raise InputError("The list of layers is empty. Leave it out to get them all.")
         for layer in layers:
             if not 0 <= layer <= self.depth:
                 name = self.network.checkpoint.name
