@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from syntaxlab.arguments import checked
 from syntaxlab.corpus.sources import Corpora, Part, Source, part_rows, parts, resolve
 from syntaxlab.corpus.store import FORMAT, Shard, Store, write_shard
 from syntaxlab.corpus.workers import Workers
@@ -42,6 +43,7 @@ def converted_rows(
     return to_sud(part_rows(part, trees=True), part.source)
 
 
+@checked
 def index(
     corpora: Corpora,
     out: StrPath,
@@ -86,6 +88,7 @@ def _index_part(part: Part, to: str | None, stem: Path) -> Shard:
     )
 
 
+@checked
 def convert(
     corpora: Corpora,
     *,

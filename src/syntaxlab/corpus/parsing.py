@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from syntaxlab.arguments import checked
 from syntaxlab.corpus.building import Earlier, Job, build_store
 from syntaxlab.corpus.documents import Document, TextSource, read_documents, text_sources
 from syntaxlab.corpus.parsers import SKIPPED, Parser, make_parser, serbian
@@ -50,6 +51,7 @@ class _Batch:
     """By script, the documents left out since the parser has not seen it."""
 
 
+@checked
 def parse(
     texts: Corpora,
     parser: str,

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from syntaxlab.arguments import checked
 from syntaxlab.corpus.indexing import check_target, converted_rows
 from syntaxlab.corpus.sources import Corpora, parts, resolve
 from syntaxlab.trees.rows import sentences
 from syntaxlab.trees.sentence import Sentence
 
 
+@checked
 def read_sentences(corpora: Corpora, to: str | None = None) -> Iterator[Sentence]:
     """The sentences of files, folders, stores or treebanks like ud:Basque-BDT, in order and read
     as they are needed. With `to="sud"`, the trees are converted."""

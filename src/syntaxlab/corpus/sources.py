@@ -41,6 +41,8 @@ def as_list(named: Corpora) -> list[str]:
 def resolve(corpora: Corpora) -> list[Source]:
     """Each file and store once, however often it is named."""
     named = [corpora] if isinstance(corpora, str | os.PathLike) else corpora
+    if not named or "" in named:
+        raise InputError("No corpus is named. If a pattern was to list files, it found none.")
     sources = [source for name in named for source in _resolve_one(name)]
     sources = list(compress(sources, first_names(map(Path, sources))))
     check_apart(sources)

@@ -3,11 +3,12 @@
 import os
 import random
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from syntaxlab.arguments import checked, shown
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
 from syntaxlab.lm import tables
@@ -15,6 +16,7 @@ from syntaxlab.lm.checkpoint import IN_MEMORY
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tables import Sentences, Total
+from syntaxlab.lm.tokens import as_texts
 from syntaxlab.lm.word_states import Readable, WordStates, as_worded, word_states
 from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.joining import join_regions
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _NOISE_SAMPLE = 64
 
 
+@checked
 def load_model(
     name: "StrPath | PreTrainedModel",
     *,
@@ -46,10 +49,12 @@ def load_model(
     if not isinstance(name, str | os.PathLike):
         raise InputError(
             "load_model() takes a model's name, its folder or a transformers model, "
-            f"not {name!r:.60}."
+            f"not {shown(name)}."
         )
-    checked = ModelSettings.checked({"name": os.fspath(name)} | settings, "Model")
-    return Model(checked, device, cache, trust_remote_code)
+    if callable(settings.get("tokenizer")):
+        raise InputError("A loaded tokenizer goes with a loaded model, not with a model's name.")
+    chosen = ModelSettings.checked({"name": os.fspath(name)} | settings, "Model")
+    return Model(chosen, device, cache, trust_remote_code)
 
 
 def _is_torch_module(value: object) -> bool:
@@ -77,16 +82,22 @@ def _given_model(module: Any, device: str | None, settings: dict[str, Any]) -> "
     return model
 
 
+def _is_list_of_regions(regions: object) -> bool:
+    is_unordered = isinstance(regions, Mapping | Set)
+    return isinstance(regions, Iterable) and not isinstance(regions, str) and not is_unordered
+
+
 class Model(Scoring):
     """Token scores as the tables that users ask for, and words' hidden states."""
 
     _kept_reader: "StateReader | None" = None
 
+    @checked
     def score(
         self,
         sentences: Sentences,
         *,
-        prefixes: Iterable[str] | None = None,
+        prefixes: str | Iterable[str] | None = None,
         separator: str | None = None,
         mean: bool = False,
     ) -> pd.DataFrame:
@@ -111,9 +122,11 @@ class Model(Scoring):
             scores["logprob"] /= scores["tokens"]
         return tables.beside(table, scores)
 
+    @checked
     def totals(self, texts: Iterable[str]) -> dict[str, Total]:
         return {text: Total.of(text, scores) for text, scores in self.token_scores(texts)}
 
+    @checked
     def surprisal(
         self, sentences: Sentences, by: Literal["token", "word"] = "word", *, correct: bool = True
     ) -> pd.DataFrame:
@@ -125,8 +138,6 @@ class Model(Scoring):
         texts = list(table["sentence"])
         if by == "token":
             pieces = tables.token_table(texts, dict(self.token_scores(texts)))
-        elif by != "word":
-            raise InputError(f"Surprisal is by 'token' or 'word', not by {by!r}.")
         elif correct and self.settings.endpoint:
             raise InputError(
                 "A server does not return what the word-boundary correction needs. "
@@ -137,6 +148,7 @@ class Model(Scoring):
             pieces = tables.span_table(list(map(tables.spaced_words, texts)), scores, "word")
         return tables.with_own_columns(table, pieces)
 
+    @checked
     def region_surprisal(
         self, sentences: Iterable[Sequence[str]] | pd.DataFrame, *, separator: str | None = None
     ) -> pd.DataFrame:
@@ -145,12 +157,13 @@ class Model(Scoring):
         if isinstance(sentences, pd.DataFrame):
             sentences = sentences.fillna("").to_numpy().tolist()
         sentences = list(sentences)
-        if any(isinstance(regions, str) for regions in sentences):
+        if not all(map(_is_list_of_regions, sentences)):
             raise InputError('Each sentence is a list of regions, as in [["The keys", "are"]].')
-        passages = [join_regions(tables.as_texts(regions), separator) for regions in sentences]
+        passages = [join_regions(as_texts(regions), separator) for regions in sentences]
         scores = dict(self.token_scores(passage.text for passage in passages))
         return tables.span_table(passages, scores, "region")
 
+    @checked
     def hidden_states(
         self, sentences: Readable, layers: Sequence[int] | None = None
     ) -> list[WordStates]:
@@ -174,6 +187,7 @@ class Model(Scoring):
         self._kept_reader = None
         super().unload()
 
+    @checked
     def noise(self, sentences: Iterable[str], mean: bool = False) -> float:
         """The largest error against float32, on the CPU, in a seeded sample of these sentences."""
         if self.settings.dtype == "float32":
@@ -183,7 +197,7 @@ class Model(Scoring):
                 f"The noise of {self.settings.title} cannot be measured once its module is taken, "
                 "since float32 weights would lack your changes. Load it in float32."
             )
-        texts = sorted(set(sentences))
+        texts = sorted(set(as_texts(sentences)))
         sample = random.Random(0).sample(texts, min(len(texts), _NOISE_SAMPLE))
         rounded = self.score(sample, mean=mean)["logprob"]
         self.unload()

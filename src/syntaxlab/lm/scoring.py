@@ -4,11 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
+from syntaxlab.arguments import checked
 from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.checkpoint import Checkpoint, Live, locate
 from syntaxlab.lm.score_cache import Outcome, Reading, ScoreCache
 from syntaxlab.lm.settings import ModelSettings
-from syntaxlab.lm.tokens import Encoded, Predictions, TokenScores, mask_groups, unknown_spans
+from syntaxlab.lm.tokens import (
+    Encoded,
+    Predictions,
+    TokenScores,
+    as_texts,
+    mask_groups,
+    unknown_spans,
+)
 from syntaxlab.progress import progress
 
 if TYPE_CHECKING:
@@ -183,13 +191,14 @@ class Scoring:
             return CausalScorer(self.network)
         return MaskedScorer(self.network, settings.pll == "within-word")
 
+    @checked
     def token_scores(
         self, texts: Iterable[str], boundaries: bool = False
     ) -> Iterator[tuple[str, TokenScores]]:
         """Of each distinct text that fits the model, in no fixed order."""
         self._settle()
         self._has_scored = True
-        distinct = sorted(set(texts))  # Sorted, so that shared prefixes meet.
+        distinct = sorted(set(as_texts(texts)))  # Sorted, so that shared prefixes meet.
         scored = 0
         unknown_pieces = []
         for text, scores in self._outcomes(distinct, boundaries):

@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from syntaxlab.errors import InputError, suggest
+from syntaxlab.errors import InputError, counted, suggest
 from syntaxlab.lm.tokens import (
     SpanScore,
     TokenScores,
+    as_texts,
     character_groups,
     count_unknown,
     span_logprobs,
@@ -18,7 +19,7 @@ from syntaxlab.lm.tokens import (
 from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.sentence import Passage
 
-Sentences: TypeAlias = Iterable[str] | pd.DataFrame
+Sentences: TypeAlias = str | Iterable[str] | pd.DataFrame
 UNKNOWN_TOKENS, SAME_TOKENS = "unknown tokens", "same tokens"
 _NO_SCORE = SpanScore(math.nan, 0, False, 0)
 
@@ -62,24 +63,21 @@ def as_table(sentences: Sentences) -> pd.DataFrame:
     return sentences.copy()
 
 
-def as_texts(texts: Iterable[str]) -> list[str]:
-    listed = [texts] if isinstance(texts, str) else list(texts)
-    for text in listed:
-        if not isinstance(text, str):
-            raise InputError(f"A sentence must be text, not {text!r}. Drop missing values first.")
-    return listed
-
-
 def prefixes_for(table: pd.DataFrame, prefixes: Iterable[str]) -> list[str]:
     """One for each row: by label if a Series has the table's labels, and else in order."""
     if isinstance(prefixes, str):
         return [prefixes] * len(table)
+    if isinstance(prefixes, Set):
+        raise InputError("A set has no order to match prefixes with sentences by. Give a list.")
     is_labelled = isinstance(prefixes, pd.Series) and prefixes.index.is_unique
     if is_labelled and set(prefixes.index) == set(table.index):  # type: ignore[attr-defined]
         prefixes = prefixes.loc[table.index]  # type: ignore[attr-defined]
     given = as_texts(prefixes)
     if len(given) != len(table):
-        raise InputError(f"There are {len(given)} prefixes for {len(table)} sentences.")
+        raise InputError(
+            f"Give one prefix for each sentence, not {len(given):,} for "
+            f"{counted(len(table), 'sentence')}."
+        )
     return given
 
 

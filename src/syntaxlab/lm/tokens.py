@@ -2,13 +2,24 @@
 
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from syntaxlab.arguments import shown
+from syntaxlab.errors import InputError
 from syntaxlab.trees.scripts import is_unspaced
 from syntaxlab.trees.sentence import Span
 
 _WORD_SEPARATORS = "\u200b\u1361"  # The zero-width space, and Ethiopic's.
+
+
+def as_texts(texts: Iterable[str]) -> list[str]:
+    listed = [texts] if isinstance(texts, str) else list(texts)
+    for text in listed:
+        if not isinstance(text, str):
+            remedy = "Give its .text." if hasattr(text, "text") else "Drop missing values first."
+            raise InputError(f"A sentence must be text, not {shown(text)}. {remedy}")
+    return listed
 
 
 class Encoded(NamedTuple):

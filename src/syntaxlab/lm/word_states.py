@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from syntaxlab.arguments import shown
 from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.tokens import unknown_spans
 from syntaxlab.progress import progress
@@ -68,7 +69,7 @@ def _worded(sentence: object, number: int) -> Worded:
         return Worded(list(sentence), join_regions(sentence))
     raise InputError(
         f"Sentence {number} must be text, a list of words that are not blank, or a treebank's "
-        f"sentence, not {sentence!r:.60}."
+        f"sentence, not {shown(sentence)}."
     )
 
 

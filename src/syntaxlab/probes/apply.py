@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from syntaxlab.arguments import checked
 from syntaxlab.corpus.sources import Corpora, as_list, read_sentences, resolve
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, composed
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from syntaxlab.lm.states import StateReader
 
 
+@checked
 def evaluate_probe(
     probe: Probe,
     corpus: Corpora,
@@ -54,6 +56,7 @@ def evaluate_probe(
     return result
 
 
+@checked
 def parse_with_probe(
     probe: Probe,
     sentence: str,

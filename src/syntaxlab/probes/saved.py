@@ -10,10 +10,12 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from syntaxlab.arguments import checked
 from syntaxlab.errors import InputError, check_format, warn
 from syntaxlab.files import StrPath, fingerprint, write_bytes
 from syntaxlab.lm.checkpoint import DECLARED_START, IN_MEMORY, Checkpoint, locate
 from syntaxlab.lm.scoring import Scoring
+from syntaxlab.outputs import check_output
 from syntaxlab.probes.gold import Array
 
 FORMAT = 1
@@ -69,8 +71,10 @@ class Probe:
         described = {k: v for k, v in vars(self).items() if not isinstance(v, np.ndarray)}
         return described | {"training": vars(self.training)}
 
+    @checked
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """A file that exists is replaced only with `overwrite`."""
+        check_output(Path(path), overwrite)
         write_bytes(Path(path), self.to_bytes(), overwrite=overwrite)
 
     def to_bytes(self) -> bytes:
@@ -124,6 +128,7 @@ class Probe:
         return locate(name, self.model["revision"], trust_remote_code=trust_remote_code)
 
 
+@checked
 def load_probe(path: StrPath) -> Probe:
     """A probe's file, or the name of a model for which one is shipped."""
     if not Path(path).is_file():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from syntaxlab.arguments import checked
 from syntaxlab.cache import versions
 from syntaxlab.corpus.sources import Corpora
 from syntaxlab.errors import InputError
@@ -15,6 +16,7 @@ from syntaxlab.probes.treebank import DEFAULT_TREEBANK, Treebank, find_treebank
 _VERSION = 3
 
 
+@checked
 def train_probe(
     model: StrPath | Scoring,
     treebank: Corpora = DEFAULT_TREEBANK,
@@ -36,6 +38,8 @@ def train_probe(
     `model` is a name, a folder or what `load_model` returns.
     With `control`, each layer's scores gain `control_uuas` and `selectivity`.
     """
+    if layers is not None and not layers:
+        raise InputError("The list of layers is empty. Leave it out to try them all.")
     if control and kind != "distance":
         raise InputError("The control task is for distance probes.")
     trainings = [
@@ -51,7 +55,7 @@ def train_probe(
     else:
         checkpoint = model.checkpoint
         device = device or model.device
-    jobs = dict.fromkeys(layers or all_layers(checkpoint), trainings)
+    jobs = dict.fromkeys(all_layers(checkpoint) if layers is None else layers, trainings)
     probes = trained_probes(checkpoint, data, jobs, device)
     return best_probe(list(map(_with_control, probes[::2], probes[1::2])) if control else probes)
 

@@ -51,7 +51,10 @@ def find_treebank(corpus: Corpora, dev: Corpora | None = None) -> Treebank:
             f"{name} has no train split. Name the file to train on as the treebank, "
             "and the file to choose a layer on with --dev."
         )
-    held_out = resolve(dev) if dev else [source for source in split("dev") if source not in train]
+    if dev is None:
+        held_out = [source for source in split("dev") if source not in train]
+    else:
+        held_out = resolve(dev)
     if any(source in train for source in held_out) or find_overlap(held_out, train):
         raise InputError("The dev corpus is also in the training data, which inflates its scores.")
     return Treebank(name, train, held_out)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from syntaxlab.arguments import checked
 from syntaxlab.corpus.database import interruptible
 from syntaxlab.corpus.indexing import check_target
 from syntaxlab.corpus.sources import Corpora, Source, parts, resolve
@@ -125,6 +126,7 @@ class Searcher:
                 yield result
 
 
+@checked
 def count(
     request: StrPath,
     corpora: Corpora,

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from syntaxlab.arguments import checked
 from syntaxlab.corpus.sources import Corpora
+from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
 from syntaxlab.query.engine import Found
 from syntaxlab.query.matching import Searcher
@@ -119,10 +121,11 @@ def as_matches(
                 yield Match(occurrence, words, dict(zip(keys, values[len(nodes) :], strict=True)))
 
 
+@checked
 def search(
     request: StrPath,
     corpora: Corpora,
-    columns: Sequence[str] = (),
+    columns: Sequence[str] | str = (),
     *,
     to: str | None = None,
     enhanced: bool = False,
@@ -130,6 +133,10 @@ def search(
     limit: int | None = None,
 ) -> Matches:
     """Matches in corpus order. `columns` are clustering keys: by default, each node's form."""
+    if limit is not None and limit < 0:
+        raise InputError(f"A limit is 0 or more, not {limit}. Leave it out to get every match.")
+    if isinstance(columns, str):
+        columns = [columns]
     parsed = read_request(request)
     columns = list(columns) or [f"{name}.form" for name in parsed.pattern.nodes]
     keys = [parse_key(column, parsed, "Column") for column in columns]
