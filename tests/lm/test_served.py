@@ -77,7 +77,7 @@ def test_served_gpt2_gives_the_local_scores_through_failures():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda values: values[:1], "1 log-probabilities for"),
+        (lambda values: values[:1], "1 log-probability for"),
         (lambda values: [None, -1.0, *values[1:]], "start token of its own"),
         (lambda values: [0.0] * len(values), "zero"),
         (lambda values: [*values[:-1], None], "null"),

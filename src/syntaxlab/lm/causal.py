@@ -80,9 +80,12 @@ class CausalScorer:
     ) -> tuple[list[float], np.ndarray]:
         """Each target's log-probability at its row; and by row, the log-probabilities of
         a token that starts with a space, and of the end of the text."""
-        at, wanted = self.network.indices(rows), self.network.indices(targets)
+        at = self.network.indices(rows)
+        wanted = self.network.indices(targets)
         picked = torch.zeros(len(rows), device=at.device)
-        totals, masses, start = [], [], 0
+        totals = []
+        masses = []
+        start = 0
         for logits in slices:
             stop = start + logits.shape[1]
             here = logits[at, (wanted - start).clamp(0, stop - start - 1)]

@@ -123,7 +123,8 @@ def locate(
 ) -> Checkpoint:
     """A folder's model, or a Hugging Face model, which is downloaded if need be."""
     small = _SMALL_FILES + _CODE if trust_remote_code else _SMALL_FILES
-    folder, commit = Path(name).expanduser(), None
+    folder = Path(name).expanduser()
+    commit = None
     if not folder.is_dir():
         folder = _download(str(name), revision, [*small, "model.safetensors"] if weights else small)
         commit = folder.name

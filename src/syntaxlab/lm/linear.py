@@ -42,7 +42,9 @@ class _OneDnnLinear:
     """Packs at the first call, so that layers which never run cost nothing."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, pack: bool) -> None:
-        self.weight, self.bias, self.pack = weight, bias, pack
+        self.weight = weight
+        self.bias = bias
+        self.pack = pack
         self.gelu: str | None = None
 
     def __call__(self, inputs: Tensor) -> Tensor:

@@ -20,7 +20,8 @@ class MaskedScorer:
     def __init__(self, network: Network, within_word: bool) -> None:
         if network.tokenizer.mask_token_id is None:
             raise InputError(f"Model {network.checkpoint.name} has no mask token.")
-        self.network, self.within_word = network, within_word
+        self.network = network
+        self.within_word = within_word
 
     def score(
         self, encoded: Sequence[Encoded], boundaries: bool
@@ -32,7 +33,8 @@ class MaskedScorer:
             size += len(encoded[index].ids) ** 2
             if size > _TOKENS_AT_ONCE:
                 yield from self._score_group(group)
-                group, size = {}, 0
+                group = {}
+                size = 0
         yield from self._score_group(group)
 
     def _score_group(self, texts: dict[int, Encoded]) -> Iterator[tuple[int, Predictions]]:

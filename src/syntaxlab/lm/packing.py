@@ -69,7 +69,8 @@ def _trees(sequences: Sequences) -> Iterator[_Tree]:
     tree = _Tree()
     path: list[int] = []
     for index in sorted(range(len(sequences)), key=lambda index: list(sequences[index])):
-        sequence, shared = sequences[index], 0
+        sequence = sequences[index]
+        shared = 0
         for node, token in zip(path, sequence, strict=False):
             if tree.tokens[node] != token:
                 break
@@ -77,7 +78,9 @@ def _trees(sequences: Sequences) -> Iterator[_Tree]:
         new = len(sequence) - shared
         if tree.tokens and len(tree.tokens) + new > max(_TREE_WIDTH, 4 * len(sequence)):
             yield tree
-            tree, shared, new = _Tree(), 0, len(sequence)
+            tree = _Tree()
+            shared = 0
+            new = len(sequence)
         path = [*path[:shared], *range(len(tree.tokens), len(tree.tokens) + new)]
         tree.tokens += sequence[shared:]
         tree.paths[index] = path
@@ -97,8 +100,10 @@ def _forest(trees: list[_Tree], pad: int, dtype: torch.dtype) -> Batch:
         for member, path in tree.paths.items():
             for depth, node in enumerate(path):
                 if node > done:
-                    sees[row, node] |= sees[row, path[depth - 1]] if depth else False
-                    positions[row, node], done = depth, node
+                    if depth:
+                        sees[row, node] |= sees[row, path[depth - 1]]
+                    positions[row, node] = depth
+                    done = node
             batch.members.append(member)
             batch.paths.append([row * width + node for node in path])
     mask = torch.zeros(sees.shape, dtype=dtype)
@@ -119,7 +124,8 @@ def tree_batches(
     for tree in _trees(sequences):
         if trees and (len(trees) + 1) * max(width, len(tree.tokens)) > budget:
             yield _forest(trees, pad, dtype)
-            trees, width = [], 0
+            trees = []
+            width = 0
         trees.append(tree)
         width = max(width, len(tree.tokens))
     if trees:
@@ -130,7 +136,9 @@ class Batcher:
     """Runs batches of at most `budget` tokens, and halves that when the GPU's memory runs out."""
 
     def __init__(self, device: torch.device, dtype: torch.dtype, pad: int) -> None:
-        self.device, self.dtype, self.pad = device, dtype, pad
+        self.device = device
+        self.dtype = dtype
+        self.pad = pad
         self.budget = 1024 if device.type == "cpu" else 16384
 
     def run(

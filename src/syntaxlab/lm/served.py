@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import httpx
 import stamina
 
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, counted
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tokens import Encoded, Predictions
 
@@ -81,7 +81,9 @@ class ServedScorer:
     """A score counts only if the server read exactly the tokens that a local model would."""
 
     def __init__(self, endpoint: str, settings: ModelSettings, tokenizer: Any) -> None:
-        self.endpoint, self.settings, self.tokenizer = endpoint, settings, tokenizer
+        self.endpoint = endpoint
+        self.settings = settings
+        self.tokenizer = tokenizer
         self._form: _Form | None = None
 
     def score(
@@ -105,7 +107,8 @@ class ServedScorer:
     def _score(self, client: httpx.Client, text: Encoded) -> list[float]:
         """Until one form of request has worked, each is tried in turn."""
         refusals = []
-        for form in [self._form] if self._form else _FORMS:
+        forms = [self._form] if self._form else _FORMS
+        for form in forms:
             try:
                 values = _prompt_logprobs(self._ask(client, text, form), text, form, self.tokenizer)
             except _Unsuitable as refusal:
@@ -164,8 +167,9 @@ def _prompt_logprobs(
     mismatch = InputError if form.prompt == "ids" else _Unsuitable
     if len(values) != len(text.ids):
         raise mismatch(
-            f"returned {len(values)} log-probabilities for {len(text.ids)} prompt tokens. It may "
-            "ignore `echo`, add a start token of its own, or use another tokenizer."
+            f"returned {counted(len(values), 'log-probability')} for "
+            f"{counted(len(text.ids), 'prompt token')}. It may ignore `echo`, add a start token "
+            "of its own, or use another tokenizer."
         )
     if form.prompt != "ids" and not _has_our_tokens(logprobs, text.ids, tokenizer):
         raise mismatch("split the text into other tokens than the tokenizer here does.")

@@ -25,7 +25,8 @@ Block = tuple[int, int]
 
 class StoredStates:
     def __init__(self, reader: StateReader, sentences: Sequence[Aligned]) -> None:
-        self._reader, self._sentences = reader, sentences
+        self._reader = reader
+        self._sentences = sentences
         model = reader.network.checkpoint.key
         self.cache = Cache("states", _VERSION, versions("transformers"), model, sentences)
         self._rows = np.cumsum([0, *(len(sentence.words) for sentence in sentences)])

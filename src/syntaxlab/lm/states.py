@@ -61,7 +61,8 @@ class StateReader:
 
     def align(self, passages: Sequence[Passage]) -> tuple[dict[int, Aligned], Counter[str]]:
         """The passages that the model can take, by index, and why the others are left out."""
-        usable, left_out = {}, Counter[str]()
+        usable = {}
+        left_out = Counter[str]()
         unknown_id = self.network.tokenizer.unk_token_id
         for index, encoded in enumerate(self.network.encode([p.text for p in passages])):
             words = word_tokens(encoded.offsets, passages[index].spans)

@@ -20,7 +20,8 @@ from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.sentence import Passage
 
 Sentences: TypeAlias = str | Iterable[str] | pd.DataFrame
-UNKNOWN_TOKENS, SAME_TOKENS = "unknown tokens", "same tokens"
+UNKNOWN_TOKENS = "unknown tokens"
+SAME_TOKENS = "same tokens"
 _NO_SCORE = SpanScore(math.nan, 0, False, 0)
 
 
@@ -122,7 +123,8 @@ def token_table(texts: Iterable[str], scores: Mapping[str, TokenScores]) -> pd.D
         found = scores[text]
         for position, (span, tokens) in enumerate(character_groups(found.offsets), 1):
             logprob = math.fsum(found.logprobs[token] for token in tokens)
-            piece, unknown = text[span[0] : span[1]], count_unknown(found, span)
+            piece = text[span[0] : span[1]]
+            unknown = count_unknown(found, span)
             rows.append((number, text, position, piece, logprob, len(tokens), unknown))
     return _with_surprisal(rows, ["token", "logprob", "tokens", "unknown"])
 

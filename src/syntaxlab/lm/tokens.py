@@ -45,7 +45,8 @@ def word_tokens(offsets: Sequence[Span], spans: Sequence[Span]) -> list[list[int
         while start < end and word < len(spans) and spans[word][0] < end:
             found[word].append(token)
             word += 1
-    owned, last = [], -1
+    owned = []
+    last = -1
     for tokens in found:
         owned.append([token for token in tokens if token > last] or tokens)
         last = max([last, *tokens])
@@ -73,13 +74,13 @@ class TokenScores(NamedTuple):
 
 def unknown_spans(text: str, encoded: Encoded, unknown_id: int | None) -> list[Span]:
     """Most tokenizers put an unknown token for what they lack. Some just leave it out."""
-    spans, done = [], 0
+    spans = []
+    done = 0
     # A tokenizer that composes characters gives the offsets of only their first parts.
     is_composed = unicodedata.is_normalized("NFC", text)
-    for token, (start, end) in [
-        *zip(encoded.ids, encoded.offsets, strict=True),
-        (-1, (len(text),) * 2),
-    ]:
+    tokens = list(zip(encoded.ids, encoded.offsets, strict=True))
+    tokens.append((-1, (len(text), len(text))))  # So that a gap at the end is found too.
+    for token, (start, end) in tokens:
         if start > done and is_composed and any(map(str.isalnum, text[done:start])):
             spans.append((done, start))
         if token == unknown_id and start < end:
@@ -109,7 +110,8 @@ def mask_groups(text: str, encoded: Encoded, bare_spaces: Collection[int]) -> li
 
 def _is_parted(text: str, encoded: Encoded, at: int, bare_spaces: Collection[int]) -> bool:
     """Whether a word of the tokenizer's ends before this token."""
-    before, start = encoded.offsets[at - 1][1], encoded.offsets[at][0]
+    before = encoded.offsets[at - 1][1]
+    start = encoded.offsets[at][0]
     if encoded.ids[at - 1] in bare_spaces:
         return any(map(is_unspaced, text[start : start + 1]))
     if start < before:  # Two bytes of one character.
@@ -157,7 +159,8 @@ def span_logprobs(text: str, scores: TokenScores, spans: Sequence[Span]) -> list
     totals = [sum(scores.logprobs[token] for token in tokens) for tokens in members]
     if boundaries := scores.boundaries:
         for index, tokens in enumerate(members):
-            totals[index] += boundaries[tokens[-1] + 1] - boundaries[tokens[0]] if tokens else 0
+            if tokens:
+                totals[index] += boundaries[tokens[-1] + 1] - boundaries[tokens[0]]
     unknown = [count_unknown(scores, span) for span in spans]
     return list(map(SpanScore, totals, map(len, members), crossed, unknown))
 

@@ -45,7 +45,8 @@ def polar_trees(vectors: Array, prototypes: Array) -> tuple[Array, Array]:
     parents = spanning_trees(distances, everything)
     _, cosines = _nearest_prototypes(vectors, parents, prototypes)
     # Making a word the root turns round every edge on its path to the present root.
-    loss, above = np.zeros(parents.shape), np.indices(parents.shape)[1]
+    loss = np.zeros(parents.shape)
+    above = np.indices(parents.shape)[1]
     while (above >= 0).any():
         loss += np.where(above >= 0, np.take_along_axis(cosines, above, axis=1), 0)
         above = np.where(above >= 0, np.take_along_axis(parents, above, axis=1), -1)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from syntaxlab.errors import InputError, warn
+from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.precision import full_precision
 from syntaxlab.lm.state_cache import stored_states
 from syntaxlab.lm.states import Aligned, StateReader
@@ -38,11 +38,11 @@ def examples(reader: StateReader, sentences: Sequence[Sentence], name: str) -> E
             f"(left out: {dict(left_out) or 'none'}). Use a larger treebank."
         )
     if unknown := sum(sentence.unknown > 0 for sentence in aligned.values()):
-        message = (
-            f"{name}: {unknown:,} of {len(aligned):,} sentences have unknown tokens, which "
-            f"{reader.network.checkpoint.name} cannot read. They are kept, as is usual for a probe."
+        warn(
+            f"{name}: there are unknown tokens in {unknown:,} of "
+            f"{counted(len(aligned), 'sentence')}, which {reader.network.checkpoint.name} cannot "
+            "read. They are kept, as is usual for a probe."
         )
-        warn(message)
     return Examples([trees[index] for index in aligned], list(aligned.values()), left_out)
 
 
@@ -93,15 +93,15 @@ def control_seed(training: Training) -> int | None:
 def _fit(
     reader: StateReader, states: Tensor, groups: list[Group], dev: list[Group], training: Training
 ) -> tuple[Array, Array, list[str]]:
-    kind, labels = training.kind, []
+    kind = training.kind
+    labels = []
     if kind == "polar":
         labels = np.unique(np.concatenate([g.labels[g.heads >= 0] for g in groups])).tolist()
     shared = (training.rank, training.seed, reader.network.device)
     # The caller may have turned gradients off.
     with torch.inference_mode(False), torch.enable_grad(), full_precision(reader.network.device):
-        states = torch.from_numpy(
-            states.numpy()
-        )  # A tensor made in that mode cannot be trained on.
+        # A tensor made in inference mode cannot be trained on.
+        states = torch.from_numpy(states.numpy())
         if training.recipe:
             matrix = train_recipe(states, groups, dev, kind, *shared)
         else:

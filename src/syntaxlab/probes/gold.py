@@ -36,7 +36,9 @@ def tree_geometry(heads: Array) -> tuple[Array, Array]:
     count, length = heads.shape
     lineage = np.zeros((count, length, length + 1), np.float32)
     places: Array = np.indices(heads.shape)
-    sentence, word, above = places[0], places[1], places[1]
+    sentence = places[0]
+    word = places[1]
+    above = places[1]
     while (above >= 0).any():
         lineage[sentence, word, above] = 1
         above = np.where(above >= 0, heads[sentence, above], -1)
@@ -66,7 +68,8 @@ def make_groups(
     sentences: Sequence[Sentence], first_row: int = 0, control_seed: int | None = None
 ) -> list[Group]:
     """`sentences` must be sorted by length."""
-    ptb, groups = uses_ptb_tags(sentences), []
+    ptb = uses_ptb_tags(sentences)
+    groups = []
     for _, run in groupby(sentences, key=lambda sentence: len(sentence.words)):
         members = list(run)
         scored = [

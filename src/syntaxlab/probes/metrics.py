@@ -64,7 +64,8 @@ def uuas_breakdown(
     groups: Sequence[Group], distances: Sequence[Array]
 ) -> dict[str, list[dict[str, object]]]:
     """UUAS by the gold edge's relation, and by its length in words."""
-    totals, hits = Counter[tuple[str, str | int]](), Counter[tuple[str, str | int]]()
+    totals = Counter[tuple[str, str | int]]()
+    hits = Counter[tuple[str, str | int]]()
     for group, predicted in zip(groups, distances, strict=True):
         gold, found = _found_edges(group, predicted)
         edge = gold >= 0
@@ -102,7 +103,8 @@ def polar_scores(
     groups: Sequence[Group], vectors: Sequence[Array], prototypes: Array, labels: Sequence[str]
 ) -> Scores:
     """Attachment scores over all words, punctuation included, as in the CoNLL shared tasks."""
-    attached, labelled = [], []
+    attached = []
+    labelled = []
     for group, projected in zip(groups, vectors, strict=True):
         heads, numbers = polar_trees(projected, prototypes)
         attached.append(heads == group.heads)
@@ -120,4 +122,6 @@ def score_vectors(
     if kind == "depth":
         return depth_scores(groups, [np.square(part).sum(-1) for part in vectors])
     scores = distance_scores(groups, [squared_distances(part) for part in vectors])
-    return scores | (polar_scores(groups, vectors, prototypes, labels) if kind == "polar" else {})
+    if kind == "polar":
+        scores |= polar_scores(groups, vectors, prototypes, labels)
+    return scores

@@ -109,7 +109,8 @@ def _measure(
     subwords = np.zeros(len(passages), int)
     # Stimuli that differ in a word that the model cannot read would seem not to differ.
     aligned = {row: s for row, s in reader.align(passages)[0].items() if not s.unknown}
-    rows, usable = list(aligned), list(aligned.values())
+    rows = list(aligned)
+    usable = list(aligned.values())
     for number, vectors in project(reader, usable, probes):
         length = len(vectors[0])
         subwords[rows[number]] = len({token for word in usable[number].words for token in word})

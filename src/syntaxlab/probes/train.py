@@ -42,9 +42,9 @@ def train_probe(
         raise InputError("The list of layers is empty. Leave it out to try them all.")
     if control and kind != "distance":
         raise InputError("The control task is for distance probes.")
-    trainings = [
-        Training(each, rank, seed, recipe) for each in ((kind, "control") if control else (kind,))
-    ]
+    trainings = [Training(kind, rank, seed, recipe)]
+    if control:
+        trainings.append(Training("control", rank, seed, recipe))
     data = find_treebank(treebank, dev)
     if not isinstance(model, Scoring):
         checkpoint = locate(model, revision, trust_remote_code=trust_remote_code, start=start)
@@ -57,11 +57,14 @@ def train_probe(
         device = device or model.device
     jobs = dict.fromkeys(all_layers(checkpoint) if layers is None else layers, trainings)
     probes = trained_probes(checkpoint, data, jobs, device)
-    return best_probe(list(map(_with_control, probes[::2], probes[1::2])) if control else probes)
+    if control:
+        probes = list(map(_with_control, probes[::2], probes[1::2]))
+    return best_probe(probes)
 
 
 def _with_control(probe: Probe, control: Probe) -> Probe:
-    real, random = probe.scores["uuas"], control.scores["uuas"]
+    real = probe.scores["uuas"]
+    random = control.scores["uuas"]
     selectivity = None if real is None or random is None else real - random
     return replace(
         probe, layers=[probe.scores | {"control_uuas": random, "selectivity": selectivity}]

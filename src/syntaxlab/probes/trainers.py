@@ -144,11 +144,14 @@ def train_recipe(
         weights = torch.zeros_like(gold)
         for row, sentence in enumerate(batch):
             place = tuple(slice(size) for size in sentence.gold.shape[1:])
-            gold[row][place], weights[row][place] = sentence.gold[0], 1 / sentence.gold.numel()
+            gold[row][place] = sentence.gold[0]
+            weights[row][place] = 1 / sentence.gold.numel()
         errors = depth_errors if kind == "depth" else distance_errors
         return (errors(vectors, gold.to(device)) * weights.to(device)).sum() / len(batch)
 
-    best, best_loss, best_epoch = matrix.detach().clone(), math.inf, 0
+    best = matrix.detach().clone()
+    best_loss = math.inf
+    best_epoch = 0
     for epoch in range(40):
         for indices in torch.randperm(len(train), generator=generator).split(20):
             optimiser.zero_grad()
@@ -158,7 +161,9 @@ def train_recipe(
             dev_loss = np.mean([loss(dev[i : i + 20]).item() for i in range(0, len(dev), 20)])
         schedule.step(dev_loss)
         if dev_loss < best_loss - 0.0001:
-            best, best_loss, best_epoch = matrix.detach().clone(), float(dev_loss), epoch
+            best = matrix.detach().clone()
+            best_loss = float(dev_loss)
+            best_epoch = epoch
         elif epoch - best_epoch >= 5:
             break
     return best.cpu()

@@ -40,7 +40,8 @@ class Treebank:
 
 def find_treebank(corpus: Corpora, dev: Corpora | None = None) -> Treebank:
     """Splits are told by file names. `dev` overrides the corpus's own, and may be any language."""
-    name, sources = " ".join(as_list(corpus)), resolve(corpus)
+    name = " ".join(as_list(corpus))
+    sources = resolve(corpus)
 
     def split(wanted: str | None) -> list[Source]:
         return [s for s in sources if (split_of(s.name) if isinstance(s, Path) else None) == wanted]
@@ -62,7 +63,8 @@ def find_treebank(corpus: Corpora, dev: Corpora | None = None) -> Treebank:
 
 def single_trees(sentences: Sequence[Sentence]) -> tuple[list[Sentence], Counter[str]]:
     """The sentences that have path lengths between all their words, shortest first."""
-    kept, left_out = [], Counter[str]()
+    kept = []
+    left_out = Counter[str]()
     for sentence in sentences:
         if sum(word.head == 0 for word in sentence.words) > 1:
             left_out["several roots"] += 1
