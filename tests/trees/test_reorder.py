@@ -89,6 +89,25 @@ def test_what_cannot_be_reordered_says_why(words, chain, reason):
         orders(words, chain)
 
 
+@pytest.mark.parametrize("relation", ["compound:prt", "compound@prt", "compound@preverb"])
+def test_a_particle_stays_with_its_verb(relation):
+    words = f"will/AUX/0/root give/VERB/1/x up/ADP/2/{relation} hope/NOUN/2/obj"
+    assert orders(words, Chain(1, 2, 4))[3] == "hope give up will"
+    apart = f"will/AUX/0/root give/VERB/1/x hope/NOUN/2/obj up/ADP/2/{relation}"
+    climbed = f"meg/PART/2/{relation} fog/AUX/0/root nézni/VERB/2/x filmet/NOUN/3/obj"
+    for sentence, chain in ((apart, Chain(1, 2, 3)), (climbed, Chain(2, 3, 4))):
+        with pytest.raises(CannotReorder, match="particle is apart"):
+            orders(sentence, chain)
+
+
+def test_a_verb_does_not_cross_a_conjoined_phrase():
+    words = "will/AUX/0/root eat/VERB/1/x fish/NOUN/2/obj and/CCONJ/5/cc sleep/VERB/2/conj:coord"
+    with pytest.raises(CannotReorder, match="conjoined"):
+        orders(words, Chain(1, 2, 3))
+    words = "will/AUX/0/root eat/VERB/1/x fish/NOUN/2/obj and/CCONJ/5/cc rice/NOUN/3/conj:coord"
+    assert orders(words, Chain(1, 2, 3))[3] == "fish and rice eat will"
+
+
 def test_a_multiword_token_is_not_split():
     words = "I/PRON/2/subj 've/AUX/0/root seen/VERB/2/comp:aux it/NOUN/3/comp:obj"
     with pytest.raises(CannotReorder, match="split multiword token"):
@@ -122,7 +141,11 @@ def test_the_result_is_a_permutation_with_the_same_tree(heads):
 @pytest.mark.parametrize("study", ["fofc", "fofc-complementizer"])
 def test_real_items_keep_their_letters_and_give_back_the_attested_text(shared, study):
     pairs = syntaxlab.reorder(
-        study, {"only": ["German", "Hungarian"], "preferences.max_items": 200}
+        study,
+        {
+            "only": ["German", "Hungarian"],
+            "preferences": {"max_items": 200, "compare_attested": True},
+        },
     )
     attested = pairs[pairs["order"] == pairs["attested"]]
     assert len(attested) == len(pairs) / 4 > 80

@@ -7,6 +7,10 @@ from itertools import pairwise
 
 from syntaxlab.trees.sentence import Sentence, Token, Word
 
+# As UD and SUD spell them.
+_PARTICLE = re.compile("compound[:@](prt|preverb)")
+_CONJUNCT = re.compile("conj")
+
 
 class CannotReorder(Exception):
     """Its message is the reason, under which such items are counted."""
@@ -30,7 +34,8 @@ def permutation(
     sentence: Sentence, chain: Chain, upper_first: bool, lower_first: bool
 ) -> list[int]:
     """The old word numbers in their new order. A head already on the side asked for stays put."""
-    upper, lower = _unit(chain.upper, chain.with_upper), _unit(chain.lower, chain.with_lower)
+    upper = _unit(chain.upper, chain.with_upper)
+    lower = _unit(chain.lower, [*chain.with_lower, *_particles(sentence, chain)])
     phrase = _phrase(sentence, chain, upper, lower)
     rest = [word for word in phrase if word not in lower]
     was_first = chain.lower < chain.complement
@@ -52,6 +57,20 @@ def permutation(
     return before + (upper + inner if upper_first else inner + upper) + after
 
 
+def _dependents(sentence: Sentence, head: int, relation: re.Pattern[str]) -> list[int]:
+    words = enumerate(sentence.words, 1)
+    return [n for n, word in words if word.head == head and relation.match(word.deprel)]
+
+
+def _particles(sentence: Sentence, chain: Chain) -> list[int]:
+    """Those that move with the lower head. One on the upper head may have climbed from it."""
+    particles = _dependents(sentence, chain.lower, _PARTICLE)
+    is_apart = any(abs(particle - chain.lower) > len(particles) for particle in particles)
+    if is_apart or _dependents(sentence, chain.upper, _PARTICLE):
+        raise CannotReorder("a particle is apart from its verb")
+    return particles
+
+
 def _unit(head: int, companions: Sequence[int]) -> list[int]:
     unit = sorted({head, *companions})
     if unit[-1] - unit[0] >= len(unit):
@@ -61,6 +80,8 @@ def _unit(head: int, companions: Sequence[int]) -> list[int]:
 
 def _phrase(sentence: Sentence, chain: Chain, upper: list[int], lower: list[int]) -> list[int]:
     """The lower head's phrase, without the punctuation at its edges."""
+    if _dependents(sentence, chain.lower, _CONJUNCT):
+        raise CannotReorder("conjoined phrase")
     members = {*sentence.phrase(chain.lower), *lower} - set(upper)
     if chain.complement not in members - set(lower) or set(upper) & set(lower):
         raise CannotReorder("the complement is not in the lower head's phrase")
@@ -83,13 +104,16 @@ def permuted(sentence: Sentence, order: Sequence[int]) -> Sentence:
         if any(new[word + 1] != new[word] + 1 for word in range(token.first, token.last)):
             raise CannotReorder("split multiword token")
     tokens = sorted(sentence.tokens, key=lambda token: new[token.first])
-    gaps, forms = _gaps(sentence, tokens), _recapitalised(sentence, tokens)
+    gaps = _gaps(sentence, tokens)
+    forms = _recapitalised(sentence, tokens)
     words: list[Word] = []
     multiword = []
     for token, form, gap in zip(tokens, forms, [*gaps, " "], strict=True):
         parts = [w._replace(head=new[w.head]) for w in sentence.words[token.first - 1 : token.last]]
         kept = [item for item in token.misc.split("|") if not re.match("_$|Spaces?After=", item)]
-        misc = "|".join(kept + ["SpaceAfter=No"] * (not gap)) or "_"
+        if not gap:
+            kept.append("SpaceAfter=No")
+        misc = "|".join(kept) or "_"
         if len(parts) == 1:
             parts = [parts[0]._replace(form=form, misc=misc)]
         else:
@@ -111,23 +135,21 @@ def _gaps(sentence: Sentence, tokens: list[Token]) -> list[str]:
     for a, b in set(pairwise(sentence.tokens)) - neighbours:
         if not after[a] and not is_mark(a) and not is_mark(b):
             raise CannotReorder("words written without a space would be parted")
-    return [
-        (
-            after[a]
-            if a.last + 1 == b.first or is_mark(a)
-            else before.get(b, " ")
-            if is_mark(b)
-            else " "
-        )
-        for a, b in pairwise(tokens)
-    ]
+
+    def gap(a: Token, b: Token) -> str:
+        if a.last + 1 == b.first or is_mark(a):
+            return after[a]
+        return before.get(b, " ") if is_mark(b) else " "
+
+    return [gap(a, b) for a, b in pairwise(tokens)]
 
 
 def _recapitalised(sentence: Sentence, tokens: list[Token]) -> list[str]:
     def first(candidates: Sequence[Token]) -> Token:
         return next(t for t in candidates if sentence.word(t.first).upos != "PUNCT")
 
-    forms, old, new = {token: token.form for token in tokens}, first(sentence.tokens), first(tokens)
+    forms = {token: token.form for token in tokens}
+    old, new = first(sentence.tokens), first(tokens)
     if old != new and old.form[0].isupper():
         forms[new] = new.form[0].title() + new.form[1:]
         if not _keeps_capital(sentence, sentence.word(old.first)):
