@@ -1,8 +1,9 @@
 """Tests at the level where a condition varies, such as twelve verbs, with one mean for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb, nan, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,13 +28,34 @@ class Estimate:
         """One-tailed p against the hypothesis that the truth is `value` or less."""
         return float(stdtr(self.df, (value - self.estimate) / self.se)) if self.se else nan
 
+    def p_below(self, value: float = 0) -> float:
+        return Estimate(-self.estimate, self.se, self.df).p_above(-value)
+
+    @property
+    def p(self) -> float:
+        return 2 * min(self.p_above(), self.p_below())
+
     def p_equivalent(self, margin: float) -> float:
         """Two one-sided tests: a small p puts the truth within ±margin."""
-        return max(self.p_above(-margin), 1 - self.p_above(margin))
+        return max(self.p_above(-margin), self.p_below(margin))
 
     def row(self) -> dict[str, float]:
         low, high = self.interval()
         return {"estimate": self.estimate, "low": low, "high": high}
+
+
+class Variance(NamedTuple):
+    value: float
+    df: float
+
+
+def with_variances(estimate: float, parts: Sequence[Variance], least: float = 0) -> Estimate:
+    """The parts add, to `least` or more, and Satterthwaite's rule gives the degrees of freedom."""
+    total = sum(part.value for part in parts)
+    if total == 0:
+        return Estimate(estimate, sqrt(least), min(part.df for part in parts))
+    df = 1 / sum((part.value / total) ** 2 / part.df for part in parts)
+    return Estimate(estimate, sqrt(max(total, least)), df)
 
 
 def mean_estimate(values: Any) -> Estimate:
@@ -58,9 +80,8 @@ def difference(means: pd.DataFrame) -> Estimate:
     if _is_paired(means):
         return mean_estimate(second - first)
     a, b = mean_estimate(first), mean_estimate(second)
-    variance = a.se**2 + b.se**2
-    welch_df = variance**2 / (a.se**4 / a.df + b.se**4 / b.df) if variance > 0 else nan
-    return Estimate(b.estimate - a.estimate, sqrt(variance), welch_df)
+    parts = [Variance(side.se**2, side.df or nan) for side in (a, b)]
+    return with_variances(b.estimate - a.estimate, parts)
 
 
 @dataclass(frozen=True)
@@ -101,22 +122,30 @@ def permutation_test(means: pd.DataFrame, seed: int) -> Permutations:
     return Permutations(float(found.pvalue), draws, is_exact)
 
 
-def bootstrap_interval(values: Any, seed: int, draws: int = 5000) -> tuple[float, float]:
-    """The 95% percentile interval of the mean."""
-    from scipy import stats
-
-    found = stats.bootstrap(
-        (values,), np.mean, n_resamples=draws, batch=_BATCH, method="percentile", rng=seed
-    )
-    return float(found.confidence_interval.low), float(found.confidence_interval.high)
+def means_without_each(values: Any, weights: Any, units: Any) -> Any:
+    """`units` are numbered from 0."""
+    with np.errstate(all="ignore"):
+        totals, sizes = np.bincount(units, weights * values), np.bincount(units, weights)
+        return (totals.sum() - totals) / (sizes.sum() - sizes)
 
 
-def mean_adjusted_for(values: Any, covariate: Any) -> Estimate:
-    """The mean where the covariate is zero: the intercept of a least-squares line."""
-    if np.ptp(covariate) == 0:
-        return mean_estimate(values) if covariate[0] == 0 else Estimate(nan, nan, nan)
-    columns, df = np.column_stack([np.ones(len(values)), covariate]), len(values) - 2
-    inverse = np.linalg.inv(columns.T @ columns)
-    line = inverse @ columns.T @ values
-    spread = np.square(values - columns @ line).sum() / df if df else nan
-    return Estimate(float(line[0]), sqrt(spread * inverse[0, 0]), df)
+def mean_adjusted_for(
+    values: Any, covariate: Any, weights: Any, groupings: Sequence[Any]
+) -> Estimate:
+    """The mean where the covariate is zero: the intercept of a least-squares line. Its error is
+    the jackknife's, over the units of each grouping."""
+    moments = [values, covariate, covariate**2, covariate * values]
+    estimate = float(_intercept(*(np.average(moment, weights=weights) for moment in moments)))
+    parts = []
+    for units in groupings:
+        others = _intercept(*(means_without_each(moment, weights, units) for moment in moments))
+        df = len(others) - 1
+        parts.append(Variance(df * float(np.var(others)), df) if df else Variance(nan, nan))
+    return with_variances(estimate, parts)
+
+
+def _intercept(y: Any, x: Any, xx: Any, xy: Any) -> Any:
+    """From the means of these. NaN if x is a constant other than zero."""
+    spread = xx - x**2
+    slope = (xy - x * y) / np.where(spread > 1e-9, spread, nan)
+    return np.where(xx < 1e-9, y, y - slope * x)
