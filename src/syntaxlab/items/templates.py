@@ -1,262 +1,195 @@
 """Factorial templates: every combination of the fillers of a sentence's slots."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any
 
 import pandas as pd
-from pydantic import Field, field_validator, model_validator
 
 from syntaxlab.errors import InputError, suggest
+from syntaxlab.items import agreement
+from syntaxlab.items.filling import SLOT, capitalised, fill, phrase
+from syntaxlab.items.items import Tree
 from syntaxlab.items.judgements import split_judgement, with_judgements
-from syntaxlab.schema import Schema
-from syntaxlab.trees.sentence import Passage, Span, split_words
+from syntaxlab.items.template_settings import Filler, Slot, Template
 
 MAX_SENTENCES = 500_000
 FRAME = "frame"
-_SLOT = re.compile(r"\{(\w+)\}")
 _RESERVED = {
     "sentence",
     "item",
+    "paradigm",
     "model",
     "pair",
     "distance",
     "kept",
-    "paradigm",
     "logprob",
     "tokens",
 }
-Filler = str | dict[str, str | float]
-
-
-class Slot(Schema):
-    fillers: list[Filler] | dict[str, list[Filler]] = Field(
-        description=(
-            "Text, or tables of `text`, an optional `head` word and any attributes. "
-            "With `depends_on`, a list for each value of that."
-        )
-    )
-    depends_on: str | None = Field(None, description="An earlier slot, or an attribute of one.")
-    classes: dict[str, dict[str, list[str] | Literal["rest"]]] = Field(
-        {}, description='Attributes by listing: {type = {pronoun = ["him"], noun = "rest"}}.'
-    )
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if isinstance(self.fillers, dict) != (self.depends_on is not None):
-            raise ValueError("`fillers` is a table when the slot has `depends_on`, else a list.")
-        lists = self.fillers.values() if isinstance(self.fillers, dict) else [self.fillers]
-        known = {f if isinstance(f, str) else str(f.get("text")) for fs in lists for f in fs}
-        for classes in self.classes.values():
-            listed = [t for texts in classes.values() if texts != "rest" for t in set(texts)]
-            for text in listed:
-                if text not in known:
-                    raise ValueError(
-                        f"`classes` lists {text!r}, which is no filler. {suggest(text, known)}"
-                    )
-                if listed.count(text) > 1:
-                    raise ValueError(f"`classes` lists {text!r} twice.")
-        return self
-
-
-class Template(Schema):
-    sentence: str | list[dict[str, str | float | dict[str, str]]] = Field(
-        description=(
-            "Text with {slots}; or several such frames, as tables of `text`, attributes "
-            "and any `heads` of their own."
-        )
-    )
-    slots: dict[str, Slot]
-    heads: dict[str, str] = Field(
-        {}, description="The gold head of each slot and fixed word. Only the root has none."
-    )
-    capitalize: bool = Field(True, description="Start each sentence with a capital.")
-
-    @field_validator("slots", mode="before")
-    @classmethod
-    def _allow_bare_lists(cls, slots: Any) -> Any:
-        if not isinstance(slots, dict):
-            return slots
-        return {name: {"fillers": s} if isinstance(s, list) else s for name, s in slots.items()}
-
-
-class Filled(NamedTuple):
-    passage: Passage
-    words: dict[str, int]
-    """The head word of each slot and fixed word."""
-    heads: list[int]
-    regions: dict[str, Span]
-    """The characters of each slot and fixed word."""
 
 
 @dataclass(frozen=True)
-class Stimuli:
+class Expansion:
     table: pd.DataFrame
     """`sentence`, each slot's filler, and the attributes."""
-    filled: list[Filled]
+    trees: list[Tree]
     attributes: dict[str, list[str]]
     """The attributes that each slot, or the frame, brings."""
 
 
-def _filler_rows(name: str, fillers: list[Any], slot: Slot | None = None) -> list[dict[str, Any]]:
+def expand(template: Template) -> Expansion:
+    frames = _frame_table(template)
+    _check_slots_are_used(template, frames)
+    table = _cross(pd.DataFrame(index=[0]), FRAME, frames, [])
+    attributes = {FRAME: _attributes(FRAME, frames, [])}
+    for name, levels in template.factors.items():
+        table = _cross(table, name, pd.DataFrame({name: list(dict.fromkeys(levels))}), [])
+    for name, slot in template.slots.items():
+        table, attributes[name] = _with_slot(table, name, slot)
+    trees = _trees(template, table)
+    marks = [split_judgement(frame)[0] for frame in table[FRAME]]
+    table = table.drop(columns=[_head_column(name) for name in attributes])
+    if len(frames) == 1:
+        table = table.drop(columns=FRAME)
+    table.insert(0, "sentence", [tree.passage.text for tree in trees])
+    return Expansion(with_judgements(table, marks), trees, attributes)
+
+
+def _head_column(name: str) -> str:
+    return f"{name} head"
+
+
+def _attributes(name: str, fillers: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    return [column for column in fillers if column not in (name, _head_column(name), *keys)]
+
+
+def _frame_table(template: Template) -> pd.DataFrame:
+    frames = [template.sentence] if isinstance(template.sentence, str) else template.sentence
     rows = []
-    for filler in fillers:
-        row: dict[str, Any] = {"text": filler} if isinstance(filler, str) else dict(filler)
-        if not isinstance(row.get("text"), str):
-            raise InputError(f"Template: {filler!r} in {name} needs a `text`.")
-        text = re.sub(r"[ \t\r\n]+", " ", row.pop("text")).strip()
-        for attribute, classes in slot.classes.items() if slot else ():
-            listed = [
-                value for value, texts in classes.items() if texts != "rest" and text in texts
-            ]
-            rest = [value for value, texts in classes.items() if texts == "rest"]
-            row[attribute] = next(iter(listed + rest), None)
-        head = row.pop("head", "") if slot else tuple(row.pop("heads", {}).items())
-        rows.append({name: text, f"{name} head": head} | row)
-    return rows
+    for frame in frames:
+        text, rest = _text_and_rest(FRAME, frame)
+        heads = tuple(rest.pop("heads", {}).items())
+        rows.append({FRAME: text, _head_column(FRAME): heads} | rest)
+    return pd.DataFrame(rows)
 
 
-def _slot_table(name: str, slot: Slot) -> pd.DataFrame:
+def _text_and_rest(name: str, filler: Any) -> tuple[str, dict[str, Any]]:
+    rest = {"text": filler} if isinstance(filler, str) else dict(filler)
+    text = rest.pop("text", None)
+    if not isinstance(text, str):
+        raise InputError(f"Template: {filler!r} in {name} needs a `text`.")
+    return re.sub(r"[ \t\r\n]+", " ", text).strip(), rest
+
+
+def _check_slots_are_used(template: Template, frames: pd.DataFrame) -> None:
+    used = {name for frame in frames.get(FRAME, []) for name in SLOT.findall(frame)}
+    if unfilled := used - template.slots.keys():
+        name = min(unfilled)
+        raise InputError(f"Template: slot {name} has no fillers. {suggest(name, template.slots)}")
+    if unused := template.slots.keys() - used:
+        raise InputError(f"Template: slot {min(unused)} is not in the sentence.")
+
+
+def _with_slot(table: pd.DataFrame, name: str, slot: Slot) -> tuple[pd.DataFrame, list[str]]:
+    """Also the attributes that the slot brings."""
+    keys = [slot.depends_on] if slot.depends_on else []
+    forms = []
+    if slot.agrees_with:
+        column = agreement.form_column(name)
+        _check_free(table, name, [column])
+        table = table.assign(**{column: agreement.wanted_forms(table, name, slot)})
+        forms = list(table[column].unique())
+        keys.append(column)
+    fillers = _slot_table(name, slot, forms)
+    return _cross(table, name, fillers, keys), _attributes(name, fillers, keys)
+
+
+def _slot_table(name: str, slot: Slot, forms: list[str]) -> pd.DataFrame:
     if isinstance(slot.fillers, list):
-        return pd.DataFrame(_filler_rows(name, slot.fillers, slot))
+        return pd.DataFrame(r for f in slot.fillers for r in _filler_rows(name, slot, f, forms))
     return pd.DataFrame(
         {slot.depends_on: value} | row
         for value, fillers in slot.fillers.items()
-        for row in _filler_rows(name, fillers, slot)
+        for filler in fillers
+        for row in _filler_rows(name, slot, filler, forms)
     )
 
 
-def _cross(table: pd.DataFrame, name: str, fillers: pd.DataFrame, on: str | None) -> pd.DataFrame:
+def _filler_rows(name: str, slot: Slot, filler: Filler, forms: list[str]) -> list[dict[str, Any]]:
+    variants: Sequence[Any] = agreement.inflected(name, filler, forms) if forms else [filler]
+    parts = [_text_and_rest(name, variant) for variant in variants]
+    classes = _classes(slot, {text for text, _ in parts})
+    return [
+        {name: text, _head_column(name): rest.pop("head", "")} | rest | classes
+        for text, rest in parts
+    ]
+
+
+def _classes(slot: Slot, texts: set[str]) -> dict[str, str | None]:
+    """The attributes that `classes` gives a filler with these forms."""
+    found = {}
+    for attribute, classes in slot.classes.items():
+        listed = [name for name, own in classes.items() if own != "rest" and texts & set(own)]
+        rest = [name for name, own in classes.items() if own == "rest"]
+        found[attribute] = next(iter(listed + rest), None)
+    return found
+
+
+def _cross(table: pd.DataFrame, name: str, fillers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Each row with every filler that has its `keys`."""
     if fillers.empty:
         raise InputError(f"Template: slot {name} has no fillers.")
-    for column in fillers:
-        if column in _RESERVED or (column in table and column != on):
-            raise InputError(f"Template: the name {column!r}, in slot {name}, is already taken.")
-        if fillers[column].isna().any():
-            lacking = fillers[name][fillers[column].isna()].iloc[0]
-            raise InputError(f"Template: {lacking!r} in slot {name} has no {column!r}.")
+    _check_free(table, name, [column for column in fillers if column not in keys])
+    _check_complete(name, fillers)
     size = len(table) * len(fillers)
-    if on:
-        if on not in table:
-            raise InputError(
-                f"Template: {name} depends on {on!r}, which must come earlier. {suggest(on, table)}"
-            )
-        for value in sorted(set(table[on]) ^ set(fillers[on]), key=str):
-            side = "has no fillers for" if value in set(table[on]) else "has fillers for an unknown"
-            raise InputError(f"Template: slot {name} {side} {on} {value!r}.")
-        size = int(table[on].map(fillers[on].value_counts()).sum())
+    if keys:
+        _check_dependency(table, name, fillers, keys[0])
+        size = int(table[keys].merge(fillers.value_counts(keys).reset_index()).iloc[:, -1].sum())
     if size > MAX_SENTENCES:
         raise InputError(
             f"Template: slot {name} brings it to {size:,} sentences, over the limit of "
             f"{MAX_SENTENCES:,}. Use fewer fillers."
         )
-    return table.merge(fillers, on=on) if on else table.merge(fillers, how="cross")
+    return table.merge(fillers, on=keys) if keys else table.merge(fillers, how="cross")
 
 
-def expand(template: Template) -> Stimuli:
-    frames = [template.sentence] if isinstance(template.sentence, str) else template.sentence
-    tables = {FRAME: pd.DataFrame(_filler_rows(FRAME, list(frames)))}
-    used = {name for frame in tables[FRAME].get(FRAME, []) for name in _SLOT.findall(frame)}
-    for name in sorted(used ^ set(template.slots)):
-        fault = (
-            f"has no fillers. {suggest(name, template.slots)}"
-            if name in used
-            else "is not in the sentence."
+def _check_free(table: pd.DataFrame, name: str, columns: list[str]) -> None:
+    if taken := [column for column in columns if column in _RESERVED or column in table]:
+        raise InputError(f"Template: the name {taken[0]!r}, in slot {name}, is already taken.")
+
+
+def _check_complete(name: str, fillers: pd.DataFrame) -> None:
+    if gaps := [column for column in fillers if fillers[column].isna().any()]:
+        lacking = fillers[name][fillers[gaps[0]].isna()].iloc[0]
+        raise InputError(f"Template: {lacking!r} in slot {name} has no {gaps[0]!r}.")
+
+
+def _check_dependency(table: pd.DataFrame, name: str, fillers: pd.DataFrame, on: str) -> None:
+    if on not in table:
+        raise InputError(
+            f"Template: {name} depends on {on!r}, which must come earlier. {suggest(on, table)}"
         )
-        raise InputError(f"Template: slot {name} {fault}")
-    table = _cross(pd.DataFrame(index=[0]), FRAME, tables[FRAME], None)
-    for name, slot in template.slots.items():
-        tables[name] = _slot_table(name, slot)
-        table = _cross(table, name, tables[name], slot.depends_on)
-    columns = [
-        FRAME,
-        f"{FRAME} head",
-        *template.slots,
-        *(f"{name} head" for name in template.slots),
+    needed, given = set(table[on]), set(fillers[on])
+    if unknown := given - needed:
+        value = min(unknown, key=str)
+        raise InputError(f"Template: slot {name} has fillers for an unknown {on} {value!r}.")
+    if lacking := needed - given:
+        value = min(lacking, key=str)
+        raise InputError(f"Template: slot {name} has no fillers for {on} {value!r}.")
+
+
+def _trees(template: Template, table: pd.DataFrame) -> list[Tree]:
+    slots = list(template.slots)
+    phrases = [
+        map(phrase, table[name].tolist(), table[_head_column(name)].tolist()) for name in slots
     ]
-    filled = [
-        _fill(template, *row) for row in zip(*(table[c].tolist() for c in columns), strict=True)
-    ]
-    marks = [split_judgement(frame)[0] for frame in table[FRAME]]
-    if template.capitalize:
-        has_dotless_i = bool(re.search("[ıİğ]", template.model_dump_json()))
-        filled = [_capitalised(sentence, has_dotless_i) for sentence in filled]
-    table = table.drop(columns=[f"{name} head" for name in tables])
-    table.insert(0, "sentence", [sentence.passage.text for sentence in filled])
-    attributes = {
-        name: [c for c in fillers if c in table and c != name and not _is_key(template, name, c)]
-        for name, fillers in tables.items()
-    }
-    table = with_judgements(table, marks)
-    return Stimuli(table.drop(columns=[FRAME] * (len(frames) == 1)), filled, attributes)
-
-
-def _is_key(template: Template, slot: str, column: str) -> bool:
-    return slot in template.slots and template.slots[slot].depends_on == column
-
-
-@cache
-def _pieces(frame: str) -> list[tuple[str, bool, str]]:
-    """Each slot and fixed word: its name, whether it is a slot, and the white space before it."""
-    frame = split_judgement(frame)[1]
-    masked = _SLOT.sub(lambda slot: " " * len(slot[0]), frame)
-    spans = [(*span, False) for span in split_words(masked).spans]
-    spans += [(*slot.span(), True) for slot in _SLOT.finditer(frame)]
-    return [
-        (
-            frame[start + is_slot : end - is_slot],
-            is_slot,
-            frame[len(frame[:start].rstrip()) : start],
-        )
-        for start, end, is_slot in sorted(spans)
-    ]
-
-
-@cache
-def _phrase(text: str, head: str) -> tuple[Passage, int]:
-    passage = split_words(text)
-    if head and head not in passage.words:
-        raise InputError(f"Template: the head {head!r} is not a word of {text!r}.")
-    return passage, passage.words.index(head) if head else len(passage.spans) - 1
-
-
-def _fill(template: Template, frame: str, own_heads: Any, *values: str) -> Filled:
-    fillers = dict(
-        zip(template.slots, zip(values, values[len(template.slots) :], strict=False), strict=True)
-    )
-    text, gap = "", ""
-    spans: list[Span] = []
-    heads: list[int] = []
-    words: dict[str, int] = {}
-    regions: dict[str, Span] = {}
-    for name, is_slot, own_gap in _pieces(frame):
-        phrase, head = _phrase(*fillers[name]) if is_slot else _phrase(name, "")
-        while name in regions:  # A word that comes again is `the'`, then `the''`.
-            name += "'"
-        gap = own_gap or gap  # An empty slot passes its gap on.
-        if not phrase.spans:
-            regions[name] = (len(text), len(text))
-            continue
-        closes = not own_gap and phrase.text[0] in ",.;:?!"
-        if text and not closes:
-            text += gap
-        gap = ""
-        words[name] = len(spans) + head
-        heads += [words[name]] * len(phrase.spans)
-        spans += [(start + len(text), end + len(text)) for start, end in phrase.spans]
-        regions[name] = (len(text), len(text) + len(phrase.text))
-        text += phrase.text
-    gold = template.heads | dict(own_heads)
-    for name, word in words.items():
-        heads[word] = words.get(gold.get(name, ""), -1)
-    return Filled(Passage(text, tuple(spans)), words, heads, regions)
-
-
-def _capitalised(sentence: Filled, has_dotless_i: bool) -> Filled:
-    """An alphabet with ı, such as Turkish, keeps the dot on a capital i."""
-    text, spans = sentence.passage
-    capital = "İ" if has_dotless_i and text.startswith("i") else text[:1].title()
-    if len(capital) != 1:
-        return sentence
-    return sentence._replace(passage=Passage(capital + text[1:], spans))
+    rows = zip(table[FRAME].tolist(), table[_head_column(FRAME)].tolist(), *phrases, strict=True)
+    trees = []
+    for frame, own_heads, *fillers in rows:
+        by_slot = dict(zip(slots, fillers, strict=True))
+        trees.append(fill(frame, by_slot, template.heads | dict(own_heads)))
+    if not template.capitalize:
+        return trees
+    has_dotless_i = bool(re.search("[ıİğ]", template.model_dump_json()))
+    return [capitalised(tree, has_dotless_i) for tree in trees]
