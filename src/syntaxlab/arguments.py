@@ -16,6 +16,7 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 # By name, since importing some of these classes takes long.
 _IN_WORDS = {
+    "Mapping": "a dict",
     "NoneType": "None",
     "PathLike": "a path",
     "Probe": "a probe from load_probe or train_probe",

@@ -1,6 +1,7 @@
 """Settings that are validated once, with messages that a linguist can act on."""
 
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -10,13 +11,26 @@ from syntaxlab.errors import InputError, suggest
 class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **data: Any) -> None:
+            """So that settings made in Python get the messages that a file's do."""
+            self.__setstate__(self.checked(data, type(self).__name__).__getstate__())
+
+        __init__.__pydantic_base_init__ = True  # Or validation would call it again.
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}. {suggest(key, cls.model_fields)}")
+                raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
         return data
+
+    def changed(self, names: Iterable[str]) -> list[str]:
+        """Those of these keys that differ from their defaults, whether or not they were written."""
+        fields = type(self).model_fields
+        return [name for name in names if getattr(self, name) != fields[name].default]
 
     @classmethod
     def checked(cls, data: Any, place: object) -> Self:

@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from syntaxlab.errors import InputError, suggest, warn
-from syntaxlab.items.judgements import split_judgement, with_judgements
-from syntaxlab.items.suites import (
+from syntaxlab.items.items import (
     BAD,
     CELL,
     GOOD,
     ITEM,
     ROLES,
     WIDE_COLUMNS,
+    Items,
     Regions,
-    Suite,
     joined_levels,
 )
+from syntaxlab.items.judgements import split_judgement, with_judgements
 from syntaxlab.sheets.cells import find_lookalike, is_missing
 from syntaxlab.sheets.written import making_room
 from syntaxlab.trees.joining import find_regions, join_regions
@@ -35,33 +34,48 @@ class Layout:
     """What the user has said of a table."""
 
     factors: Sequence[str] = ()
-    """Columns that stand in place of `condition`."""
+    """Columns that stand in place of `condition`, or are crossed with it."""
     regions: Sequence[str] = ()
     """Columns that each hold a region."""
     separator: str | None = None
     """What goes between regions."""
+    implied_factors: Sequence[str] = ()
+    """Columns to take as factors if none is named, where a table's rows need some."""
 
     @property
     def known_columns(self) -> list[str]:
-        return [*ROLES, *CELL, "sentence", "region", *self.factors, *self.regions]
+        return [
+            *ROLES,
+            *CELL,
+            "sentence",
+            "region",
+            *self.factors,
+            *self.regions,
+            *self.implied_factors,
+        ]
 
 
 class TableReader:
     """In a sheet, unlike in a published set, a cell may be R's NA or start with a judgement."""
 
-    def __init__(self, path: Path, paradigm: str, layout: Layout, is_sheet: bool) -> None:
-        self.path, self.paradigm, self.layout, self.is_sheet = path, paradigm, layout, is_sheet
+    def __init__(self, place: object, paradigm: str, layout: Layout, is_sheet: bool) -> None:
+        self.path = place
+        self.paradigm = paradigm
+        self.layout = layout
+        self.is_sheet = is_sheet
 
-    def read(self, table: pd.DataFrame) -> Suite:
+    def read(self, table: pd.DataFrame) -> Items:
         if table.empty:
             raise InputError(f"{self.path} has no items.")
-        factors = self.layout.factors
-        if factors and "condition" not in table and set(factors) <= set(table):
-            table = table.assign(condition=joined_levels(table, factors))
-        if "condition" in table:
-            table = table.assign(condition=_roles_spelt_alike(table["condition"]))
-        if not self.layout.regions and (pair := _wide_columns(table)):
-            return self._wide(self._with_paradigm(table), *pair)
+        pair = None if self.layout.regions else _wide_columns(table)
+        if not self.layout.factors and _needs_factors(table, is_wide=bool(pair)):
+            implied = [name for name in self.layout.implied_factors if name in table]
+            self.layout = replace(self.layout, factors=implied)
+        items = self._wide(self._with_paradigm(table), *pair) if pair else self._long(table)
+        return replace(items, factors=[name for name in self.layout.factors if name in items.table])
+
+    def _long(self, table: pd.DataFrame) -> Items:
+        table = self._with_condition(table)
         if names := self._region_columns(table):
             return self._by_columns(self._with_keys(table), names)
         if "sentence" not in table:
@@ -72,11 +86,20 @@ class TableReader:
             )
         if not {"item", "condition"} <= set(table):
             cause = f"{self.path} needs the columns good and bad, or item, condition and sentence."
-            return Suite(self._unmarked(table), not_items=cause)
+            return Items(self._unmarked(table), not_items=cause)
         table = self._with_paradigm(table)
         if "region" in table:
             return self._by_rows(table)
-        return Suite(self._unmarked(table), not_items=self._key_fault(table))
+        return Items(self._unmarked(table), not_items=self._key_fault(table))
+
+    def _factors(self, table: pd.DataFrame) -> list[str]:
+        return [name for name in self.layout.factors if name in table and name not in CELL]
+
+    def _with_condition(self, table: pd.DataFrame) -> pd.DataFrame:
+        if "condition" in table:
+            return table.assign(condition=_roles_spelt_alike(table["condition"]))
+        factors = self._factors(table)
+        return table.assign(condition=joined_levels(table, factors)) if factors else table
 
     def _with_paradigm(self, table: pd.DataFrame) -> pd.DataFrame:
         return table if "paradigm" in table else table.assign(paradigm=self.paradigm)
@@ -88,13 +111,14 @@ class TableReader:
         return self._with_paradigm(table)
 
     def _key_fault(self, table: pd.DataFrame, once: bool = True) -> str | None:
-        for column in (name for name in CELL if name in table):
+        keys = [name for name in CELL if name in table] + self._factors(table)
+        for column in keys:
             if (blank := is_missing(table[column])).any():
                 return f"{self.path}, line {blank.idxmax()}: the {column} is blank. Fill it in."
             # Names like aB and Ab, in a balanced design, are no slip.
             if (slip := find_lookalike(table[column])) and slip.is_rarer:
                 return f"{slip.describe(column, self.path)}. Spell them alike, or less alike."
-        if once and (repeated := table.duplicated(CELL)).any():
+        if once and (repeated := table.duplicated(keys)).any():
             row = table[repeated].iloc[0]
             return (
                 f"{self.path}, line {repeated.idxmax()}: item {row['item']} has condition "
@@ -116,17 +140,18 @@ class TableReader:
         marks, texts = zip(*map(self._split, self._texts(table["sentence"])), strict=True)
         return with_judgements(table.assign(sentence=list(texts)), list(marks))
 
-    def _wide(self, table: pd.DataFrame, good: str, bad: str) -> Suite:
-        self._require_keys(table[["paradigm"]], once=False)
+    def _wide(self, table: pd.DataFrame, good: str, bad: str) -> Items:
+        factors = self._factors(table)
+        self._require_keys(table[["paradigm", *factors]], once=False)
         table = making_room(table, ["condition", "sentence"])
-        if "item" not in table or table.duplicated(ITEM).any() or (table["item"] == "").any():
+        if not _names_its_items(table, factors):
             table = making_room(table, ["item"])
             table["item"] = (table.groupby("paradigm").cumcount() + 1).astype("str")
         sides = [
             table.drop(columns=[good, bad]).assign(condition=condition, sentence=table[column])
             for condition, column in ((GOOD, good), (BAD, bad))
         ]
-        return Suite(self._unmarked(pd.concat(sides).sort_index(kind="stable")))
+        return Items(self._unmarked(pd.concat(sides).sort_index(kind="stable")))
 
     def _joined(self, texts: list[str], sentence: str = "") -> tuple[str, Passage | None]:
         """A sentence's mark, and its regions' places: in the sentence itself, if that is given."""
@@ -141,34 +166,31 @@ class TableReader:
         own_mark, sentence = self._split(sentence)
         return own_mark or mark, find_regions(sentence, texts)
 
-    def _by_rows(self, table: pd.DataFrame) -> Suite:
+    def _by_rows(self, table: pd.DataFrame) -> Items:
         self._require_keys(table, once=False)
         table = table.assign(sentence=self._texts(table["sentence"]))
-        groups = table.groupby(CELL, sort=False)
+        cell = CELL + self._factors(table)
+        groups = table.groupby(cell, sort=False)
         is_new = groups["region"].shift() != table["region"]
-        if (resumed := table.duplicated([*CELL, "region"]) & is_new).any():
+        if (resumed := table.duplicated([*cell, "region"]) & is_new).any():
             raise InputError(
                 f"{self.path}, line {resumed.idxmax()}: this item and condition had this region "
                 "earlier. Give each item, and each separate region, a name of its own."
             )
-        regions: Regions = {}
-        marks = []
-        for key, rows in groups:
+        regions, marks = [], []
+        for _, rows in groups:
             mark, passage = self._joined(list(rows["sentence"]))
             assert passage
-            regions[key] = list(rows["region"]), passage
+            regions.append(Regions(list(rows["region"]), passage))
             marks.append(mark)
         return _with_regions(groups.head(1).drop(columns="region"), regions, marks)
 
-    def _by_columns(self, table: pd.DataFrame, names: list[str]) -> Suite:
+    def _by_columns(self, table: pd.DataFrame, names: list[str]) -> Items:
         self._require_keys(table, once=True)
         texts = table[names].apply(self._texts)
         is_whole = "sentence" in table and "sentence" not in names
-        regions: Regions = {}
-        marks = []
-        for line, key in zip(
-            table.index, table[CELL].itertuples(index=False, name=None), strict=True
-        ):
+        regions, marks = [], []
+        for line in table.index:
             sentence = table["sentence"][line] if is_whole else ""
             mark, passage = self._joined(list(texts.loc[line]), sentence)
             if passage is None:
@@ -176,7 +198,7 @@ class TableReader:
                     f"{self.path}, line {line}: the regions ({', '.join(names)}) do not make up "
                     f"the sentence {sentence!r}. Correct one of them."
                 )
-            regions[key] = names, passage
+            regions.append(Regions(names, passage))
             marks.append(mark)
         return _with_regions(table, regions, marks)
 
@@ -198,6 +220,21 @@ class TableReader:
         return others
 
 
+def _needs_factors(table: pd.DataFrame, is_wide: bool) -> bool:
+    """Whether `item` and `condition` alone fail to tell its sentences apart."""
+    if "item" not in table:
+        return False
+    if not is_wide and "condition" not in table:
+        return True
+    return bool(table.duplicated([name for name in [*CELL, "region"] if name in table]).any())
+
+
+def _names_its_items(wide: pd.DataFrame, factors: list[str]) -> bool:
+    if "item" not in wide or (wide["item"] == "").any():
+        return False
+    return not wide.duplicated(ITEM + factors).any()
+
+
 def _roles_spelt_alike(conditions: pd.Series) -> pd.Series:
     """Good and GOOD are one condition."""
     lower = conditions.str.lower()
@@ -217,9 +254,9 @@ def _numbered_regions(table: pd.DataFrame) -> list[str]:
     return [] if all(_holds_no_sentences(table[name]) for name in names) else names
 
 
-def _with_regions(table: pd.DataFrame, regions: Regions, marks: list[str]) -> Suite:
-    texts = [passage.text for _, passage in regions.values()]
-    return Suite(with_judgements(table.assign(sentence=texts), marks), regions)
+def _with_regions(table: pd.DataFrame, regions: list[Regions], marks: list[str]) -> Items:
+    texts = [passage.text for _, passage in regions]
+    return Items(with_judgements(table.assign(sentence=texts), marks), regions)
 
 
 def _holds_no_sentences(cells: pd.Series) -> bool:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from syntaxlab.errors import InputError
 from syntaxlab.files import parse_json, read_text
-from syntaxlab.items.suites import BAD, CELL, GOOD, Suite
-from syntaxlab.items.syntaxgym import Prediction
+from syntaxlab.items.items import BAD, CELL, GOOD, Items, Regions
+from syntaxlab.items.syntaxgym import Formula
 from syntaxlab.trees.joining import join_regions
 
 
@@ -48,9 +48,9 @@ def read_clams(path: Path) -> pd.DataFrame:
     return pd.DataFrame(pairs, columns=[GOOD, BAD])
 
 
-def read_syntaxgym(path: Path, name: str) -> Suite:
+def read_syntaxgym(path: Path, name: str) -> Items:
     data: Any = parse_json(read_text(path), path)
-    rows, regions = [], {}
+    rows, regions = [], []
     try:
         if data["meta"].get("metric", "sum") != "sum":
             raise InputError(
@@ -66,15 +66,16 @@ def read_syntaxgym(path: Path, name: str) -> Suite:
                 }
                 if unknown := texts.keys() - set(numbers):
                     raise KeyError(f"region {min(unknown)} in region_meta")
-                regions[key] = names, join_regions(texts.get(number, "") for number in numbers)
-                rows.append((*key, regions[key][1].text))
-        conditions = {condition for _, _, condition in regions}
+                passage = join_regions(texts.get(number, "") for number in numbers)
+                regions.append(Regions(names, passage))
+                rows.append((*key, passage.text))
+        conditions = {condition for _, _, condition, _ in rows}
         predictions = [
-            Prediction(p["formula"], numbers, conditions, path) for p in data["predictions"]
+            Formula(p["formula"], numbers, conditions, path) for p in data["predictions"]
         ]
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise InputError(f"{path} is not a SyntaxGym suite: it lacks or garbles {error}.") from None
     table = pd.DataFrame(rows, columns=[*CELL, "sentence"])
-    return Suite(table, regions, {name: predictions} if predictions else {})
+    return Items(table, regions, formulas={name: predictions} if predictions else {})

@@ -8,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from syntaxlab.errors import InputError, warn
-from syntaxlab.files import plain_suffix, read_text, without_compression
+from syntaxlab.files import composed, plain_suffix, read_text, without_compression
 from syntaxlab.folders import entries, first_names, is_documentation, is_hidden, warn_unread
+from syntaxlab.items.items import CELL, Items
 from syntaxlab.items.layouts import Layout, TableReader
 from syntaxlab.items.published import filled_lines, read_clams, read_json_lines, read_syntaxgym
-from syntaxlab.items.suites import CELL, ITEM, Suite, repeats_an_item
 from syntaxlab.sheets.reading import WORKBOOKS, header_names, read_sheet
 
 _SLIPS = {
@@ -24,45 +24,74 @@ _SHEETS = (".csv", ".tsv", *WORKBOOKS)
 _SUFFIXES = (*_SHEETS, ".jsonl", ".json", ".txt")
 
 
-def read_suite(paths: Sequence[Path], layout: Layout | None = None) -> Suite:
+def read_items(sources: Sequence[Path | pd.DataFrame], layout: Layout | None = None) -> Items:
     layout = layout or Layout()
+    paths = [source for source in sources if isinstance(source, Path)]
     named = [(file, name) for path in paths for file, name in _files(path, path)]
-    suites = [_read_file(file, name, layout) for file, name in named]
+    parts = [_read_file(file, name, layout) for file, name in named]
     is_first = first_names(file for file, _ in named)
     files = [file for (file, _), first in zip(named, is_first, strict=True) if first]
-    suites = [suite for suite, first in zip(suites, is_first, strict=True) if first]
-    table = pd.concat([suite.table for suite in suites], ignore_index=True)
-    regions = {key: value for suite in suites for key, value in suite.regions.items()}
-    if layout.separator is not None and not regions:
-        raise InputError(f"A separator goes between regions, and {paths[0]} has none.")
-    _warn_of_slips(table["sentence"])
-    not_items = next((suite.not_items for suite in suites if suite.not_items), None)
-    if not not_items:
-        _check_repeats(table)
-    predictions = {key: value for suite in suites for key, value in suite.predictions.items()}
-    return Suite(table, regions, predictions, files, not_items)
+    parts = [part for part, first in zip(parts, is_first, strict=True) if first]
+    frames = [source for source in sources if isinstance(source, pd.DataFrame)]
+    for frame in as_sheets(frames):
+        parts.append(TableReader("The DataFrame", "", layout, is_sheet=True).read(frame))
+    items = _joined(parts, files)
+    if layout.separator is not None and not items.regions:
+        raise InputError("A separator goes between regions, and these sentences have none.")
+    _warn_of_slips(items.table["sentence"])
+    if not items.not_items:
+        _check_cells(items)
+    return items
+
+
+def as_sheets(frames: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Each as a file would give it: all text, by line, and with a name for its paradigm."""
+    sheets = []
+    for number, frame in enumerate(frames, 1):
+        has_named_index = any(name and name not in frame for name in frame.index.names)
+        sheet = frame.reset_index(drop=not has_named_index).rename(columns=str)
+        if not sheet.columns.is_unique:
+            twice = sheet.columns[sheet.columns.duplicated()][0]
+            raise InputError(f"The DataFrame has two columns {twice!r}. Rename one.")
+        sheet = sheet.astype("str").fillna("").map(lambda cell: composed(cell).strip())
+        if "paradigm" not in sheet:
+            sheet["paradigm"] = "items" if number == 1 else f"items {number}"
+        sheets.append(sheet.astype("str").set_axis(sheet.index + 2))
+    return sheets
+
+
+def _joined(parts: list[Items], files: list[Path]) -> Items:
+    if not parts:
+        raise InputError("Name a file or folder of sentences, or give a DataFrame.")
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    regions = [found for part in parts for found in part.regions or [None] * len(part.table)]
+    return Items(
+        table,
+        regions if any(regions) else (),
+        formulas={name: found for part in parts for name, found in part.formulas.items()},
+        factors=list(dict.fromkeys(name for part in parts for name in part.factors)),
+        files=files,
+        not_items=next((part.not_items for part in parts if part.not_items), None),
+    )
 
 
 def _warn_of_slips(sentences: Collection[str]) -> None:
     for slip, pattern in _SLIPS.items():
         if odd := [sentence for sentence in sentences if re.search(pattern, sentence)]:
-            message = (
-                f"{len(odd)} sentences have {slip}, which a model reads as written. The first is"
+            have = "sentence has" if len(odd) == 1 else "sentences have"
+            warn(
+                f"{len(odd)} {have} {slip}, which a model reads as written. The first is"
                 f" {odd[0]!r}."
             )
-            warn(message)
 
 
-def _check_repeats(table: pd.DataFrame) -> None:
-    if (repeated := table.duplicated(CELL)).any():
-        row = table[repeated].iloc[0]
+def _check_cells(items: Items) -> None:
+    if (repeated := items.table.duplicated([*CELL, *items.factors])).any():
+        row = items.table[repeated].iloc[0]
         raise InputError(
             f"In {row['paradigm']}, item {row['item']} has condition {row['condition']!r} twice. "
             "Give each item, and each file, a name of its own."
         )
-    if copies := len(table[repeats_an_item(table)].drop_duplicates(ITEM)):
-        message = f"{copies} items repeat an earlier one. Each counts toward the accuracy."
-        warn(message)
 
 
 def set_files(path: Path) -> list[Path]:
@@ -89,7 +118,7 @@ def _files(path: Path, root: Path) -> Iterator[tuple[Path, str]]:
         yield from _files(entry, root)
 
 
-def _read_file(path: Path, name: str, layout: Layout) -> Suite:
+def _read_file(path: Path, name: str, layout: Layout) -> Items:
     suffix = plain_suffix(path)
     if suffix == ".json":
         return read_syntaxgym(path, name)
@@ -112,7 +141,7 @@ def _is_a_table(path: Path, layout: Layout) -> bool:
     return has_sentence_column or header_names(text, layout.known_columns) > 1
 
 
-def _sentence_list(path: Path, lines: list[tuple[int, str]]) -> Suite:
+def _sentence_list(path: Path, lines: list[tuple[int, str]]) -> Items:
     if not lines:
         raise InputError(f"{path} is empty.")
     with_tabs = [number for number, line in lines if "\t" in line]
@@ -122,4 +151,4 @@ def _sentence_list(path: Path, lines: list[tuple[int, str]]) -> Suite:
             "Add a first row that names a column sentence, or the columns good and bad."
         )
     table = pd.DataFrame({"sentence": [line for _, line in lines]}, dtype="str")
-    return Suite(table, not_items=f"{path} is a list of sentences, not a set of pairs or items.")
+    return Items(table, not_items=f"{path} is a list of sentences, not a set of pairs or items.")

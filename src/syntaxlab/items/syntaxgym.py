@@ -32,7 +32,7 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, start="logic", parser="lalr")
 
 
-class Prediction:
+class Formula:
     def __init__(
         self, formula: str, regions: Sequence[int], conditions: Collection[str], place: object
     ) -> None:
