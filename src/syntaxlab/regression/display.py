@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arguments import checked
 from syntaxlab.files import StrPath, write_text
 from syntaxlab.outputs import check_output
 from syntaxlab.report.numbers import cell
@@ -76,6 +77,7 @@ def as_html(sections: Sequence[Section]) -> str:
     return "\n".join(parts)
 
 
+@checked
 def save_table(table: pd.DataFrame, file: StrPath, *, overwrite: bool = False) -> None:
     """Save any table of results as .csv in full, or as .tex rounded for a paper."""
     path = Path(file)

@@ -7,7 +7,8 @@ from syntaxlab.errors import counted
 from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.outputs import check_output
 from syntaxlab.regression.display import SUFFIXES, Section, as_html, as_text, save_table
-from syntaxlab.report.record import Findings
+from syntaxlab.report.blocks import Figure
+from syntaxlab.report.labels import Labels
 from syntaxlab.stats.mixed.power import PowerCurve
 
 POWER_SUFFIXES = (*SUFFIXES, ".pdf")
@@ -24,13 +25,11 @@ class Power(PowerCurve):
             return
         from syntaxlab.report.figures import draw_figure
 
-        findings = Findings()
         across = f"number of {self.group}"
-        findings.section("Power")
         table = self.table.rename(columns={"count": across})
         label = f"power for {self.term} = {self.effect:g}"
-        findings.figure("power", "lines", table, "", x=across, y="power", label=label)
-        write_bytes(path, draw_figure(findings.sections[0]["blocks"][0]).pdf, overwrite=overwrite)
+        figure = Figure("power", "lines", table, "", label=label, x=across, y="power")
+        write_bytes(path, draw_figure(figure.plain(Labels())).pdf, overwrite=overwrite)
 
     def _sections(self) -> list[Section]:
         title = (

@@ -75,9 +75,8 @@ def _earlier_files(folder: Path) -> list[Path]:
     """What an earlier run wrote there, the record first."""
     if not (folder / RECORD).exists():
         return []
-    earlier = open_run(folder).record
-    blocks = [block for section in earlier["sections"] for block in section["blocks"]]
-    names = {*earlier["tables"], *(block["name"] for block in blocks if "name" in block)}
+    earlier = open_run(folder)
+    names = {*earlier.record["tables"], *(b["name"] for b in earlier.blocks() if "name" in b)}
     found = [*folder.glob("tables/*"), *folder.glob("figures/*")]
     written = [p for p in found if p.stem in names and p.suffix in (".csv", ".tex", ".pdf")]
     return [folder / RECORD, *written]

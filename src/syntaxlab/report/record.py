@@ -1,82 +1,75 @@
-"""A run: what a study found, as sections of findings, tables and figures, and how it was made."""
+"""A run: what a study found, as verdicts, tables and figures, and how it was made."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from syntaxlab.arguments import checked
 from syntaxlab.errors import InputError, check_format, suggest
 from syntaxlab.files import StrPath, read_json, write_json
+from syntaxlab.report.blocks import Figure, Presentation
+from syntaxlab.report.labels import Labels
+from syntaxlab.report.verdicts import Result
 from syntaxlab.sheets.written import read_own_csv, write_csv
-from syntaxlab.trees.drawing import Drawing
 
-FORMAT = 1
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+FORMAT = 2
 RECORD = "run.json"
 OUTPUTS = (RECORD, "report.html", "tables", "figures")
+_REQUIRED = {"study", "created", "sections", "headlines", "tables", "provenance"}
+_NEW_IN_FORMAT_2: dict[str, Any] = {
+    "predictions": [],
+    "overview": None,
+    "method": [],
+    "warnings": [],
+    "labels": {},
+}
 
 
-def _plain(table: pd.DataFrame) -> dict[str, Any]:
-    """JSON has no NaN or infinity, so they become null and text."""
-
-    def cell(value: Any) -> Any:
-        if pd.isna(value):
-            return None
-        return str(value) if isinstance(value, float) and math.isinf(value) else value
-
-    rows = table.to_dict("split", index=False)["data"]
-    return {
-        "columns": list(map(str, table.columns)),
-        "rows": [list(map(cell, row)) for row in rows],
-    }
-
-
-@dataclass
+@dataclass(frozen=True)
 class Findings:
-    """What the analyses add to, in the order of the report."""
+    """All that a run saves."""
 
-    sections: list[dict[str, Any]] = field(default_factory=list)
-    headlines: list[str] = field(default_factory=list)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
+    study: Mapping[str, Any]
+    """Every setting."""
+    folder: Path
+    """What the study's paths are relative to."""
+    created: str
+    labels: Labels
+    predictions: Sequence[Result]
+    overview: Figure | None
+    parts: Sequence[Presentation]
+    warnings: Sequence[str]
+    provenance: Mapping[str, Any]
 
-    def section(self, title: str) -> None:
-        self.sections.append({"title": title, "blocks": []})
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: table for part in self.parts for name, table in part.tables.items()}
 
-    def _add(self, kind: str, **content: Any) -> None:
-        self.sections[-1]["blocks"].append({"kind": kind} | content)
-
-    def text(self, text: str) -> None:
-        self._add("text", text=text)
-
-    def finding(self, text: str, topic: str = "") -> None:
-        self._add("finding", text=text, topic=topic)
-
-    def table(self, name: str, table: pd.DataFrame, caption: str, *, folded: bool = False) -> None:
-        """Shown in the report, and saved as CSV and LaTeX."""
-        if len(table):
-            self.tables[name] = table
-            self._add("table", name=name, caption=caption, folded=folded, **_plain(table))
-
-    def figure(
-        self,
-        name: str,
-        plot: Literal["intervals", "lines", "histograms"],
-        table: pd.DataFrame,
-        caption: str,
-        **roles: Any,
-    ) -> None:
-        """`roles` name the columns for `x`, `y`, `series` and `panel`, and give `label`."""
-        if len(table):
-            self._add("figure", name=name, plot=plot, caption=caption, roles=roles, **_plain(table))
-
-    def trees(self, caption: str, drawings: Sequence[tuple[str, Drawing]]) -> None:
-        self._add("trees", caption=caption, trees=[[title, vars(d)] for title, d in drawings])
-
-    def made_with(self, kind: str, name: str, facts: Any) -> None:
-        self.provenance.setdefault(kind, {})[name] = facts
+    def plain(self) -> dict[str, Any]:
+        sections = [section for part in self.parts for section in part.sections if section.shown]
+        warnings = [*self.warnings, *(text for part in self.parts for text in part.warnings)]
+        headlines = [text for part in self.parts for text in part.headlines]
+        return {
+            "format": FORMAT,
+            "created": self.created,
+            "study": self.study,
+            "folder": str(self.folder),
+            "predictions": [result.plain() for result in self.predictions],
+            "headlines": headlines + [f"Warning. {text}" for text in warnings],
+            "warnings": warnings,
+            "labels": self.labels.words,
+            "overview": self.overview and self.overview.plain(self.labels),
+            "sections": [section.plain(self.labels) for section in sections],
+            "method": [paragraph for part in self.parts for paragraph in part.method],
+            "tables": list(self.tables),
+            "provenance": self.provenance,
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,17 +85,50 @@ class Run:
     def headlines(self) -> list[str]:
         return list(self.record["headlines"])
 
+    @property
+    def predictions(self) -> list[Result]:
+        return list(map(Result.from_plain, self.record["predictions"]))
+
+    @checked
+    def prediction(self, name: str) -> Result:
+        results = {result.name: result for result in self.predictions}
+        self._check_name("prediction", name, list(results))
+        return results[name]
+
+    @checked
     def table(self, name: str) -> pd.DataFrame:
-        if name not in self.record["tables"]:
-            raise InputError(
-                f"The run has no table {name!r}. {suggest(name, self.record['tables'])}"
-            )
+        self._check_name("table", name, self.record["tables"])
         return read_own_csv(self.folder / "tables" / f"{name}.csv")
+
+    @checked
+    def figure(self, name: str) -> "matplotlib.figure.Figure":
+        """One of the report's figures, to show or to change."""
+        from syntaxlab.report.figures import figure_of
+
+        blocks = {block["name"]: block for block in self.blocks() if block["kind"] == "figure"}
+        self._check_name("figure", name, list(blocks))
+        return figure_of(blocks[name])
+
+    def blocks(self) -> Iterator[dict[str, Any]]:
+        if self.record["overview"]:
+            yield self.record["overview"]
+        for section in self.record["sections"]:
+            yield from section["blocks"]
+
+    def _check_name(self, kind: str, name: str, names: list[str]) -> None:
+        if name not in names:
+            raise InputError(f"The run has no {kind} {name!r}. {suggest(str(name), names)}")
 
     def __repr__(self) -> str:
         return "\n".join([self.record["study"]["title"], *self.headlines, f"Report: {self.report}"])
 
+    def _repr_html_(self) -> str:
+        from syntaxlab.report.page import first_screen
 
+        return first_screen(self)
+
+
+@checked
 def open_run(folder: StrPath) -> Run:
     if not (Path(folder) / RECORD).is_file():
         raise InputError(
@@ -112,15 +138,16 @@ def open_run(folder: StrPath) -> Run:
     check_format(
         record.get("format") if isinstance(record, dict) else None, FORMAT, f"Run {folder}"
     )
-    if missing := {"study", "created", *vars(Findings())} - record.keys():
+    if record["format"] == 1:
+        record = _NEW_IN_FORMAT_2 | record
+    if missing := {*_REQUIRED, *_NEW_IN_FORMAT_2} - record.keys():
         raise InputError(f"Run {folder} is damaged: its {RECORD} has no {min(missing)!r}.")
     return Run(Path(folder), record)
 
 
-def save_run(folder: Path, findings: Findings, facts: dict[str, Any]) -> Run:
+def save_run(folder: Path, findings: Findings) -> Run:
     (folder / "tables").mkdir(parents=True)
     for name, table in findings.tables.items():
         write_csv(table, folder / "tables" / f"{name}.csv", overwrite=False)
-    record = {"format": FORMAT} | facts | vars(findings) | {"tables": list(findings.tables)}
-    write_json(folder / RECORD, record, overwrite=False)
+    write_json(folder / RECORD, findings.plain(), overwrite=False)
     return open_run(folder)
