@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from syntaxlab.arguments import checked
 from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.outputs import check_output
-from syntaxlab.report.tables import formatted, latex
+from syntaxlab.report.glossary import MEANINGS
+from syntaxlab.report.tables import latex, page_parts, screen_parts
 from syntaxlab.trees.drawing import Drawing
 
 if TYPE_CHECKING:
     from syntaxlab.query.search import Match
+    from syntaxlab.report.record import Run
 
 
 @cache
@@ -27,13 +30,14 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
+@checked
 def write_report(folder: StrPath, *, overwrite: bool = False) -> Path:
     """Draw a saved run's page, its PDF figures and its LaTeX tables. One that is there and would
     change, such as a table edited for a paper, is replaced only with `overwrite`."""
     from syntaxlab.report.record import open_run
 
     run = open_run(folder)
-    drawn = {run.folder / name: data for name, data in _report_files(run.record).items()}
+    drawn = {run.folder / name: data for name, data in _report_files(run).items()}
     changed = [path for path in drawn if not path.exists() or path.read_bytes() != drawn[path]]
     for name in ("tables", "figures"):
         (run.folder / name).mkdir(exist_ok=True)
@@ -44,25 +48,66 @@ def write_report(folder: StrPath, *, overwrite: bool = False) -> Path:
     return run.report
 
 
-def _report_files(record: dict[str, Any]) -> dict[str, bytes]:
-    from syntaxlab.report.figures import draw_figure
+def _report_files(run: "Run") -> dict[str, bytes]:
+    from syntaxlab.report.figures import draw_figure, narrow_svg
 
-    files = {}
-    for block in (block for section in record["sections"] for block in section["blocks"]):
+    files, figures = {}, {}
+    for block in run.blocks():
         name = Path(block.get("name", "")).name
         if block["kind"] == "table":
             files[f"tables/{name}.tex"] = latex(block).encode()
-            block |= formatted(block)
         elif block["kind"] == "figure":
-            block["svg"], files[f"figures/{name}.pdf"] = draw_figure(block)
-        elif block["kind"] == "trees":
-            block["trees"] = [(title, Drawing(**tree).svg()) for title, tree in block["trees"]]
-    details = {
-        title: json.dumps(record[key], indent=1, ensure_ascii=False)
-        for title, key in (("Models and data", "provenance"), ("Every setting", "study"))
+            wide, files[f"figures/{name}.pdf"] = draw_figure(block)
+            figures[block["name"]] = {"wide": wide, "narrow": narrow_svg(block)}
+    page = render(
+        "report.html",
+        **_summary(run),
+        figures=figures,
+        page_parts=page_parts,
+        screen_parts=screen_parts,
+        keys=_keys(run),
+        tree_svg=lambda saved: Drawing(**saved).svg(),
+        settings={
+            "Models and data": run.record["provenance"],
+            "Every setting": run.record["study"],
+        },
+        as_json=partial(json.dumps, ensure_ascii=False),
+    )
+    return files | {"report.html": page.encode()}
+
+
+def first_screen(run: "Run") -> str:
+    """For a notebook."""
+    from syntaxlab.report.figures import narrow_svg
+
+    overview = run.record["overview"]
+    figures = {overview["name"]: {"narrow": narrow_svg(overview)}} if overview else {}
+    return render("notebook.html", **_summary(run), figures=figures, report=run.report)
+
+
+def _summary(run: "Run") -> dict[str, Any]:
+    from syntaxlab.report.cards import card
+    from syntaxlab.report.labels import Labels
+
+    labels = Labels(run.record["labels"])
+    return {
+        "run": run.record,
+        "cards": [card(result, labels) for result in run.predictions],
+        "models": list(run.record["provenance"].get("models", {})),
     }
-    files["report.html"] = render("report.html", run=record, details=details).encode()
-    return files
+
+
+def _keys(run: "Run") -> dict[str, dict[str, str]]:
+    """By table: the meanings of its statistics, unless an open table above has given them."""
+    keys = {}
+    explained: set[str] = set()
+    for block in run.blocks():
+        if block["kind"] == "table":
+            new = [name for name in block["columns"] if name in MEANINGS.keys() - explained]
+            keys[block["name"]] = {name.replace("_", " "): MEANINGS[name] for name in new}
+            if not block["folded"]:
+                explained.update(new)
+    return keys
 
 
 def shown_match(match: "Match") -> dict[str, Any]:

@@ -121,6 +121,7 @@ class Drawing:
             )
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{sum(widths)}" height="{base + 38}" '
+            f'viewBox="0 0 {sum(widths)} {base + 38}" '
             f'font-family="sans-serif" text-anchor="middle" role="img">{"".join(parts)}</svg>'
         )
 
