@@ -1,0 +1,1 @@
+"""The questions that a study can ask, a folder for each, and predictions about their answers."""

@@ -1,0 +1,90 @@
+"""The four steps of an analysis, and what each is given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+from syntaxlab.analyses.predictions.evidence import Evidence
+from syntaxlab.analyses.predictions.plan import Claim, Outline
+from syntaxlab.analyses.predictions.settings import Prediction
+from syntaxlab.items.languages import LanguageCorpus
+from syntaxlab.items.structure import Structure
+from syntaxlab.items.template_settings import Template
+from syntaxlab.lm.model import Model
+from syntaxlab.lm.settings import ModelSettings
+from syntaxlab.report.blocks import Presentation
+from syntaxlab.report.labels import Labels
+from syntaxlab.report.verdicts import Result
+
+Provenance = Mapping[str, Mapping[str, Any]]
+"""By kind of input, and by its name: what identifies it."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the analyses of a study share."""
+
+    seed: int = 0
+    alpha: float = 0.05
+    labels: Labels = field(default_factory=Labels)
+    models: Sequence[ModelSettings] = ()
+    template: Template | None = None
+    structure: Structure | None = None
+    language_names: Sequence[str] = ()
+    """All that the study has, whether or not it runs them."""
+    languages: Sequence[LanguageCorpus] = ()
+    stated: Sequence[Prediction] = ()
+    """The study's predictions on the analysis at hand."""
+    find: Callable[[str], str] = str
+    """A name in the study, as a path if it is one."""
+    device: str | None = None
+    trust_remote_code: bool = False
+    loaded: Mapping[str, Model] = field(default_factory=dict)
+    """By title: the models that the user has loaded."""
+
+    def load(self, model: ModelSettings) -> Model:
+        if model.title in self.loaded:
+            return self.loaded[model.title]
+        return Model(model, self.device, trust_remote_code=self.trust_remote_code)
+
+
+class Plan(Protocol):
+    @property
+    def outline(self) -> Outline: ...
+
+    def preview(self) -> list[str]:
+        """Sample stimuli and the size of the job."""
+
+
+class Measured(Protocol):
+    @property
+    def provenance(self) -> Provenance: ...
+
+
+class Summary(Protocol):
+    @property
+    def evidence(self) -> Evidence:
+        """What predictions are about."""
+
+    @property
+    def claims(self) -> Sequence[Claim]:
+        """The predictions that the analysis' own settings make."""
+
+
+P = TypeVar("P", bound=Plan)
+M = TypeVar("M", bound=Measured)
+S = TypeVar("S", bound=Summary)
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[P, M, S]):
+    name: str
+    """Its key in a study."""
+    plan: Callable[[Context, Any], P | None]
+    """Checks all that can be checked quickly. It gives None if there is nothing to do."""
+    measure: Callable[[P], M]
+    """The only step that touches corpora or models."""
+    summarise: Callable[[P, M], S]
+    """Estimates and tests."""
+    present: Callable[[P, M, S, Sequence[Result]], Presentation]
+    """Words, tables and figures, given also the results of the predictions on it."""

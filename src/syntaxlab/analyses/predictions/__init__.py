@@ -1,0 +1,1 @@
+"""Signed contrasts on any analysis' table, and their verdicts."""

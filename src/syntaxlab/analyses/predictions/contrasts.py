@@ -1,0 +1,237 @@
+"""A sum of brackets on measured rows: its estimate, and its error over the study's units."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from syntaxlab.analyses.predictions.evidence import MODEL, Evidence
+from syntaxlab.analyses.predictions.expectation import Pick, Sum, pick_text
+from syntaxlab.errors import counted
+from syntaxlab.stats.contrasts import LEVELS_FOR_A_SAMPLE, Array, CellMeans, outermost
+from syntaxlab.stats.units import Estimate, Variance, with_variances
+
+INCOMPLETE = "lacks a condition or a score"
+MIXED = "sets an attested sentence against a constructed one"
+# A share of n cases is never surer than if about three had gone the other way.
+_UNSEEN_CASES = 3
+
+
+class Untestable(Exception):
+    """Its message is the reason."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    test: Estimate
+    """Its error is NaN if there is a `reason`."""
+    means: dict[Pick, float] = field(default_factory=dict)
+    units: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)
+    reason: str = ""
+    """Why there is no test."""
+
+    def value_of(self, side: Sum) -> float:
+        parts = (weight * self.means.get(pick, math.nan) for pick, weight in side.weights.items())
+        return sum(parts, side.constant)
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """Each bracket's rows in turn, since brackets can overlap."""
+
+    rows: Array
+    cells: CellMeans
+    pick_of_cell: Array
+
+
+def contrast(
+    evidence: Evidence,
+    total: Sum,
+    value: str | None = None,
+    *,
+    fixed: Collection[str] = (),
+    compare_attested: bool = False,
+) -> Contrast:
+    """`fixed` are columns that the claim is about, which are no sample even if they are units."""
+    value = value or evidence.default_value
+    fixed = {*fixed, *(test.column for test in total.tests)}
+    evidence, left_out = _usable(evidence.relevant_to(total), value, compare_attested)
+    groupings = unit_groupings(evidence, fixed) if len(evidence.table) else {}
+    try:
+        stack = _stacked(evidence, total, value, equal_units(evidence, groupings))
+    except Untestable as reason:
+        cause = f"Every item {next(iter(left_out))}." if left_out else str(reason)
+        return Contrast(Estimate(math.nan, math.nan, math.nan), left_out=left_out, reason=cause)
+    estimate = stack.cells.total + total.constant
+    by_pick = np.bincount(stack.pick_of_cell, stack.cells.means) / np.bincount(stack.pick_of_cell)
+    means = dict(zip(total.weights, by_pick.tolist(), strict=True))
+    units = {name: int(codes.max()) + 1 for name, codes in groupings.items()}
+    found = Contrast(Estimate(estimate, math.nan, math.nan), means, units, left_out)
+    try:
+        parts = _unit_variances(evidence, stack, groupings)
+    except Untestable as reason:
+        return replace(found, reason=str(reason))
+    if len(evidence.models) >= LEVELS_FOR_A_SAMPLE and MODEL not in fixed:
+        parts.append(_model_variance(evidence, stack))
+        units[MODEL] = len(evidence.models)
+    test = with_variances(estimate, parts, _least_variance(evidence, stack, value))
+    if not test.se > 1e-12 * abs(estimate):
+        return replace(found, reason="The values do not vary.")
+    return replace(found, test=test)
+
+
+def _usable(
+    evidence: Evidence, value: str, compare_attested: bool
+) -> tuple[Evidence, dict[str, int]]:
+    """Also how many items are left out, by reason."""
+    has_value = np.isfinite(_numbers(evidence.table[value]))
+    if evidence.item is None or not has_value.any():
+        return evidence.only(has_value), {}
+    cells = _design(evidence)
+    evidence = evidence.only(np.isin(cells, cells[has_value]))  # A pair's value is on one row.
+    faults = {INCOMPLETE: _is_incomplete(evidence, value)}
+    if evidence.attested is not None and not compare_attested:
+        faults[MIXED] = _is_mixed(evidence) & ~faults[INCOMPLETE]
+    items = evidence.codes(evidence.item)
+    left_out = {reason: len(set(items[rows])) for reason, rows in faults.items() if rows.any()}
+    return evidence.only(~np.any(list(faults.values()), axis=0)), left_out
+
+
+def _numbers(column: pd.Series) -> Array:
+    return np.asarray(column.to_numpy(float, na_value=np.nan))
+
+
+def _cell_columns(evidence: Evidence) -> list[str]:
+    return [name for name in [*evidence.factors, MODEL] if name in evidence.table]
+
+
+def _design(evidence: Evidence) -> Array:
+    """A number for each row's cell."""
+    return _joint(
+        [evidence.codes(evidence.table[name]) for name in _cell_columns(evidence)], evidence
+    )
+
+
+def _joint(codes: list[Array], evidence: Evidence) -> Array:
+    """A number from 0 for each combination."""
+    joint = np.zeros(len(evidence.table), int)
+    for own in codes:
+        joint = pd.factorize(joint * (own.max(initial=0) + 1) + own)[0]
+    return joint
+
+
+def _distinct_within(groups: Array, values: Array, counted: Array | bool = True) -> Array:
+    """For each row, how many different values its group's counted rows have."""
+    width = values.max() + 1
+    pairs = pd.unique((groups * width + values)[np.broadcast_to(counted, groups.shape)])
+    return np.asarray(np.bincount(pairs // width, minlength=groups.max() + 1)[groups])
+
+
+def _is_incomplete(evidence: Evidence, value: str) -> Array:
+    """Items differ far more than conditions do, so one that is in only some cells would count
+    as an effect."""
+    assert evidence.item is not None
+    items = evidence.codes(evidence.item)
+    columns = {name: evidence.codes(evidence.table[name]) for name in _cell_columns(evidence)}
+    between = [
+        codes
+        for name, codes in columns.items()
+        if name == MODEL or _distinct_within(items, codes).max() == 1
+    ]
+    cells = _joint(list(columns.values()), evidence)
+    has_value = np.isfinite(_numbers(evidence.table[value]))
+    needed = _distinct_within(_joint(between, evidence), cells)
+    own = _distinct_within(_joint([items, *between], evidence), cells, has_value)
+    return np.asarray((own < needed) | ~has_value)
+
+
+def _is_mixed(evidence: Evidence) -> Array:
+    """An item whose sentences here are of both kinds; or, between items, the attested ones."""
+    assert evidence.item is not None and evidence.attested is not None
+    is_attested = evidence.attested.loc[evidence.table.index]
+    if is_attested.all():
+        return np.zeros(len(is_attested), bool)
+    return np.asarray(is_attested.groupby(evidence.codes(evidence.item)).transform("any"))
+
+
+def _stacked(evidence: Evidence, total: Sum, value: str, equal: Array | None) -> _Stack:
+    table = evidence.table
+    design = _design(evidence)
+    rows, cells, weights, picks = [], [], list[float](), []
+    for number, (pick, weight) in enumerate(total.weights.items()):
+        own = np.flatnonzero(evidence.picks.rows(pick))
+        if not len(own):
+            raise Untestable(f"No row with a value is in {pick_text(pick)}.")
+        distinct, own_cells = np.unique(design[own], return_inverse=True)
+        rows.append(own)
+        cells.append(own_cells + len(weights))
+        weights += [weight / len(distinct)] * len(distinct)
+        picks += [number] * len(distinct)
+    stacked = np.concatenate(rows)
+    means = CellMeans(
+        _numbers(table[value])[stacked],
+        np.concatenate(cells),
+        np.array(weights),
+        None if equal is None else equal[stacked],
+    )
+    return _Stack(stacked, means, np.array(picks))
+
+
+def unit_groupings(evidence: Evidence, fixed: Collection[str] = ()) -> dict[str, Array]:
+    """What a test on these rows is over: by name, a number for each row."""
+    sampled = {name: values for name, values in evidence.units.items() if name not in fixed}
+    if not sampled and evidence.independent:
+        sampled = dict([evidence.independent])
+    groupings = {name: evidence.codes(values) for name, values in sampled.items()}
+    # The first unit replicates the comparison. Another that has one value here is just a constant.
+    names = [name for index, name in enumerate(groupings) if not index or groupings[name].any()]
+    kept = outermost([groupings[name] for name in names])
+    return {names[index]: groupings[names[index]] for index in kept}
+
+
+def equal_units(evidence: Evidence, groupings: dict[str, Array]) -> Array | None:
+    """The first unit, whose values weigh the same however many rows each has."""
+    named = [codes for name, codes in groupings.items() if name in evidence.units]
+    return named[0] if named and not evidence.weighs_rows else None
+
+
+def _unit_variances(
+    evidence: Evidence, stack: _Stack, groupings: dict[str, Array]
+) -> list[Variance]:
+    if not groupings:
+        raise Untestable("It names every unit, which leaves nothing to replicate it.")
+    parts = []
+    for index, (name, codes) in enumerate(groupings.items()):
+        count = int(codes.max()) + 1
+        if not index and count < evidence.min_units:
+            raise Untestable(f"It has {counted(count, name)}, of the {evidence.min_units} needed.")
+        parts += stack.cells.variances(codes[stack.rows])
+        if math.isnan(parts[-1].value):
+            raise Untestable(f"A condition has only one {name}, so nothing replicates it.")
+    return parts
+
+
+def _model_variance(evidence: Evidence, stack: _Stack) -> Variance:
+    cells = stack.cells
+    model_of_cell = np.zeros(len(cells.weights), int)
+    model_of_cell[cells.cells] = evidence.codes(evidence.table[MODEL])[stack.rows]
+    count = len(evidence.models)
+    effects = count * np.bincount(model_of_cell, cells.weights * cells.means)
+    return Variance(float(np.var(effects, ddof=1)) / count, count - 1)
+
+
+def _least_variance(evidence: Evidence, stack: _Stack, value: str) -> float:
+    if not pd.api.types.is_bool_dtype(evidence.table[value]):
+        return evidence.measure(value).resolution ** 2
+    cells = stack.cells
+    weights = np.bincount(stack.pick_of_cell, cells.weights)
+    # Models see the same items, and so add no cases.
+    cases = np.bincount(stack.pick_of_cell, cells.sizes)
+    if evidence.models:
+        picks = stack.pick_of_cell[cells.cells]
+        models = evidence.codes(evidence.table[MODEL])[stack.rows]
+        cases = np.bincount(picks, 1 / _distinct_within(picks, models))
+    return float(_UNSEEN_CASES * np.square(weights / cases).sum())

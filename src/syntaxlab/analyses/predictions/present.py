@@ -1,0 +1,133 @@
+"""The predictions' part of the report."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from syntaxlab.report.blocks import Block, Figure, Presentation, Section, Table, Text
+from syntaxlab.report.cards import MATCHES, effect, uncertainty
+from syntaxlab.report.labels import Labels
+from syntaxlab.report.numbers import listing
+from syntaxlab.report.verdicts import ALL, Result, Verdict
+from syntaxlab.stats.contrasts import LEVELS_FOR_A_SAMPLE
+
+_MOST_IN_FIGURE = 12
+_MOST_NAMED = 8
+
+
+def present(results: Sequence[Result], labels: Labels, alpha: float) -> Presentation:
+    if not results:
+        return Presentation([])
+    table = pd.concat([result.table for result in results], ignore_index=True)
+    caption = "Each prediction's estimate is the left side of its comparison minus the right."
+    blocks: list[Block] = [Text(_stated(result, labels), labels(result.name)) for result in results]
+    blocks.append(Table("predictions", table, caption))
+    return Presentation(
+        [Section("Predictions", blocks)],
+        [_method(results, labels, alpha)],
+        [_headline(result, labels) for result in results],
+    )
+
+
+def _stated(result: Result, labels: Labels) -> str:
+    margin = f", within ±{result.margin:g}" if result.margin else ""
+    left_out = sum((Counter(outcome.left_out) for outcome in result.overall), Counter[str]())
+    losses = [
+        f" Left out, since each {reason}: {labels.counted(count, 'item')}."
+        for reason, count in left_out.items()
+    ]
+    reasons = dict.fromkeys(outcome.reason for outcome in result.outcomes if outcome.reason)
+    untestable = f" Where it is untestable: {' '.join(reasons)}" if reasons else ""
+    return f"On {result.measure}: {result.expect}{margin}.{''.join(losses)}{untestable}"
+
+
+def _headline(result: Result, labels: Labels) -> str:
+    says = result.says.rstrip(".。")
+    first, *others = result.overall
+    if not others and not first.group:
+        if first.verdict is Verdict.UNTESTABLE:
+            return f"{says}: untestable. {first.reason}"
+        return f"{says}: {first.verdict} ({effect(result, first)}, {uncertainty(result, first)})."
+    parts = []
+    for verdict in Verdict:
+        groups = [labels(outcome.group) for outcome in result.overall if outcome.verdict is verdict]
+        if groups:
+            where = listing(groups) if len(groups) <= _MOST_NAMED else f"{len(groups)} groups"
+            parts.append(f"{verdict} in {where}")
+    return f"{says}: {'; '.join(parts)}."
+
+
+def overview(results: Sequence[Result], labels: Labels) -> Figure | None:
+    """The predictions on one scale: that of the first about a model, if any is."""
+    tested = [r for r in results if any(o.verdict is not Verdict.UNTESTABLE for o in r.outcomes)]
+    if not tested:
+        return None
+    first = min(tested, key=lambda result: result.unit == MATCHES)
+    alike = [r for r in tested if r.unit == first.unit and (r.unit or r.measure == first.measure)]
+    is_one_measure = all(result.measure == first.measure for result in alike)
+    rows = pd.concat([result.table for result in alike], ignore_index=True).dropna(subset="p")
+    names = [
+        ": ".join(
+            filter(None, [labels(name) if len(alike) > 1 or not group else "", labels(group)])
+        )
+        for name, group in zip(rows["prediction"], rows["group"], strict=True)
+    ]
+    rows = rows.assign(name=names, model=rows["model"].replace(ALL, "all models"))
+    shown = rows[rows["name"].isin(rows["name"].unique()[:_MOST_IN_FIGURE])]
+    caption = "Effects and their intervals."
+    if len(alike) < len(results):
+        caption = f"{caption[:-1]}, for {listing(labels(result.name) for result in alike)}."
+    if len(shown) < len(rows):
+        caption += f" The first {_MOST_IN_FIGURE} are shown."
+    unit = f" ({first.unit})" if first.unit and first.unit not in first.measure else ""
+    return Figure(
+        "predictions",
+        "intervals",
+        shown[["name", "model", "estimate", "low", "high"]],
+        caption,
+        label=f"difference in {first.measure}{unit}"
+        if is_one_measure
+        else f"effect ({first.unit})",
+        x="estimate",
+        y="name",
+        series="model",
+        zero=True,
+    )
+
+
+def _method(results: Sequence[Result], labels: Labels, alpha: float) -> str:
+    sentences = [
+        "Each prediction is a linear contrast. A directional one is met if its two-sided p is under"
+        f" {alpha:g} and the effect has the predicted sign, and refuted if it has the other sign."
+        " No p is adjusted for the number of predictions."
+    ]
+    if any(result.margin for result in results):
+        sentences.append(
+            "One of no difference is met if two one-sided tests put the effect within its margin,"
+            " and refuted if the whole interval lies beyond it."
+        )
+    on_means = [r for r in results if r.unit != MATCHES and "~" not in r.measure]
+    units = dict.fromkeys(name for r in on_means for o in r.outcomes for name in o.units)
+    if units:
+        sentences.append(
+            "A contrast of means gives equal weight to each cell of the design, and is tested by t"
+            f" with a standard error clustered by {listing(map(labels, units))}."
+        )
+    if any(len(outcome.units) > 1 for result in on_means for outcome in result.outcomes):
+        sentences.append(
+            "The variances of crossed units are added, with Satterthwaite's degrees of freedom, as"
+            " in Clark's min F′."
+        )
+    models = {o.model for result in on_means for o in result.outcomes} - {ALL, ""}
+    if 1 < len(models) < LEVELS_FOR_A_SAMPLE:
+        sentences.append(
+            f"The joint verdict is about the mean of these {len(models)} models, which are too few"
+            " to stand for others."
+        )
+    if any(result.unit == MATCHES for result in results):
+        sentences.append(
+            "Matches are taken as independent, and two counts are compared by an exact binomial"
+            " test."
+        )
+    return " ".join(sentences)

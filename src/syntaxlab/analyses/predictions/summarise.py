@@ -1,0 +1,147 @@
+"""From a claim and a measured table to verdicts."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from syntaxlab.analyses.predictions.contrasts import Untestable, contrast
+from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure
+from syntaxlab.analyses.predictions.expectation import Sign, Sum, parse_expectation
+from syntaxlab.analyses.predictions.plan import Claim, as_numbers, named_columns
+from syntaxlab.analyses.predictions.regression import coefficient_test
+from syntaxlab.analyses.predictions.settings import Prediction
+from syntaxlab.errors import InputError
+from syntaxlab.report.verdicts import ALL, Outcome, Result, Verdict
+from syntaxlab.stats.counts import Test, count_test
+from syntaxlab.stats.units import Estimate
+
+
+def summarise(claim: Claim, evidence: Evidence, alpha: float) -> Result:
+    prediction = claim.prediction
+    evidence = _with_numeric_value(evidence, prediction.value)
+    models = evidence.all_models
+    if not prediction.formula and not evidence.counts_matches:
+        evidence = evidence.relevant_to(parse_expectation(prediction.expect).difference)
+    outcomes = []
+    for levels, in_group in evidence.groups(prediction.groups).items():
+        group = ", ".join(levels)
+        for model, rows in _by_model(in_group, models, prediction).items():
+            found = _outcome(claim, rows, alpha)
+            if group in claim.withheld:
+                found = _untestable(found, claim.withheld[group])
+            outcomes.append(replace(found, model=model, group=group))
+    measure = evidence.measure(prediction.value or evidence.default_value)
+    if prediction.formula:
+        measure = Measure(f"coefficients of {prediction.formula}")
+    return Result(
+        claim.name,
+        prediction.says or prediction.expect,
+        claim.on,
+        prediction.expect,
+        prediction.margin,
+        interval_level(prediction.sign, alpha),
+        measure.name,
+        measure.unit,
+        outcomes or [Outcome("", "", Verdict.UNTESTABLE, reason="The table has no rows.")],
+    )
+
+
+def _with_numeric_value(evidence: Evidence, value: str | None) -> Evidence:
+    if value is None or value in evidence.measures:
+        return evidence
+    return replace(
+        evidence, table=evidence.table.assign(**{value: as_numbers(evidence.table[value])})
+    )
+
+
+def _by_model(evidence: Evidence, models: list[str], prediction: Prediction) -> dict[str, Evidence]:
+    if not models:
+        return {"": evidence}
+    if MODEL in named_columns(prediction):
+        return {ALL: evidence}
+    each = {model: evidence.only(evidence.table[MODEL] == model) for model in models}
+    return each | {ALL: evidence} if len(models) > 1 else each
+
+
+def _outcome(claim: Claim, evidence: Evidence, alpha: float) -> Outcome:
+    prediction = claim.prediction
+    try:
+        if prediction.formula:
+            test, (left, right), units = coefficient_test(evidence, prediction)
+            return replace(judged(test, prediction, alpha), left=left, right=right, units=units)
+        if evidence.counts_matches:
+            return _count_outcome(evidence, prediction, alpha)
+        return _mean_outcome(evidence, prediction, alpha)
+    except Untestable as reason:
+        return Outcome("", "", Verdict.UNTESTABLE, reason=str(reason))
+    except InputError as error:
+        raise InputError(f"Prediction {claim.name}: {error}") from None
+
+
+def _mean_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> Outcome:
+    expectation = parse_expectation(prediction.expect)
+    found = contrast(
+        evidence,
+        expectation.difference,
+        prediction.value,
+        fixed=prediction.groups,
+        compare_attested=prediction.compare_attested,
+    )
+    outcome = replace(
+        judged(found.test, prediction, alpha),
+        left=found.value_of(expectation.left),
+        right=found.value_of(expectation.right),
+        units=found.units,
+        left_out=found.left_out,
+    )
+    return _untestable(outcome, found.reason) if found.reason else outcome
+
+
+def _count_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> Outcome:
+    table = evidence.table
+    counts = table[prediction.value or evidence.default_value].to_numpy(float)
+
+    def row_weights(side: Sum) -> np.ndarray:
+        parts = [weight * evidence.picks.rows(pick) for pick, weight in side.weights.items()]
+        return np.asarray(sum(parts, np.zeros(len(table))))
+
+    expectation = parse_expectation(prediction.expect)
+    left, right = (float(row_weights(side) @ counts) + side.constant for side in expectation)
+    difference = expectation.difference
+    tests_zero = prediction.sign is not Sign.SAME
+    test = count_test(counts, row_weights(difference), difference.constant, tests_zero)
+    if test is None:
+        reason = "There are too few matches."
+        return Outcome(
+            "", "", Verdict.UNTESTABLE, left - right, left=left, right=right, reason=reason
+        )
+    return replace(judged(test, prediction, alpha), left=left, right=right)
+
+
+def _untestable(outcome: Outcome, reason: str) -> Outcome:
+    unknown = dict.fromkeys(["low", "high", "p", "se", "df"], math.nan)
+    return replace(outcome, verdict=Verdict.UNTESTABLE, reason=reason, **unknown)  # type: ignore[arg-type]
+
+
+def interval_level(sign: Sign, alpha: float) -> float:
+    """So that the interval shows the verdict: equivalence takes two one-sided tests."""
+    return round(1 - 2 * alpha if sign is Sign.SAME else 1 - alpha, 10)
+
+
+def judged(test: Test, prediction: Prediction, alpha: float) -> Outcome:
+    sign, margin = prediction.sign, prediction.margin or 0
+    if sign is Sign.SAME:
+        p = max(test.p_above(-margin), test.p_below(margin))
+        is_met = p < alpha
+        is_refuted = min(test.p_above(margin), test.p_below(-margin)) < alpha
+    else:
+        above, below = test.p_above(), test.p_below()
+        p = min(2 * min(above, below), 1.0)
+        is_as_expected = sign is Sign.DIFFERENT or (above < below) == (sign is Sign.MORE)
+        is_met = p < alpha and is_as_expected
+        is_refuted = p < alpha and not is_as_expected
+    verdict = Verdict.MET if is_met else Verdict.REFUTED if is_refuted else Verdict.INCONCLUSIVE
+    low, high = test.interval(interval_level(sign, alpha))
+    outcome = Outcome("", "", verdict, test.estimate, low, high, p)
+    return replace(outcome, se=test.se, df=test.df) if isinstance(test, Estimate) else outcome
