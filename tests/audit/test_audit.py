@@ -116,3 +116,17 @@ def test_no_real_case_in_28_is_an_upper_bound():
     )
     write("a.csv", sheet.replace(",1\n", ",99\n"))
     audited(arguments, "a.csv").refused("format 99")
+
+
+def test_copies_of_a_misparse_are_not_a_sample_and_blank_rows_are_counted():
+    arguments = study(["copy"] * 99 + ["true", "unread"])
+    cli("run", *arguments, "--out", "run")
+    assert syntaxlab.draw_sample("run", "Basque", "a.csv", size=200) == 3
+    rows = list(csv.DictReader(Path("a.csv").read_text().splitlines()))
+    labels = {"copy": "tagging", "true": "real", "unre": ""}
+    lines = [",".join((row | {"label": labels[row["sentence"][:4]]}).values()) for row in rows]
+    write("a.csv", "\n".join([",".join(rows[0]), *lines]))
+    assert audited(arguments, "a.csv").code == 0
+    audit = syntaxlab.open_run("audited").table("audit").iloc[0]
+    assert list(audit[["corrected_low", "corrected", "corrected_high", "blank"]]) == [1, 1.5, 2, 1]
+    assert "left blank: 1 case" in Path("audited/report.html").read_text("utf-8")

@@ -1,1 +1,1 @@
-"""Review of a sample of matches."""
+"""Review of a sample of matches: drawing it, reading its labels, and correcting a count."""

@@ -1,0 +1,122 @@
+"""What reviewers' labels say about a cell's count."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from syntaxlab.audit.labels import REAL, item_name, item_prefix, read_labels
+from syntaxlab.errors import InputError, counted
+from syntaxlab.items.languages import LanguageCorpus
+from syntaxlab.items.structure import Structure
+from syntaxlab.stats.proportions import agreement, exact_interval
+
+
+class Cell(NamedTuple):
+    language: str
+    order: str
+
+
+class Correction(NamedTuple):
+    count: int  # type: ignore[assignment]
+    reviewed: int
+    real: int
+    precision: float
+    precision_low: float
+    precision_high: float
+    corrected: float
+    corrected_low: float
+    corrected_high: float
+
+
+class ReviewerAgreement(NamedTuple):
+    reviewers: str
+    items: int
+    same_verdict: float
+    same_label: float
+    kappa: float | None
+
+
+@dataclass(frozen=True)
+class Audited:
+    cell: Cell
+    labels: pd.DataFrame
+    """The rows that have one."""
+    blank: int
+    """Cases that were drawn, and that nobody labelled."""
+    copies: int
+    """Further matches that are word for word a reviewed case."""
+    correction: Correction | None
+    agreements: list[ReviewerAgreement]
+
+
+def labels_by_cell(
+    paths: Sequence[Path], structure: Structure, languages: Collection[str]
+) -> dict[Cell, pd.DataFrame]:
+    if not paths:
+        return {}
+    cells = {Cell(*key): rows for key, rows in read_labels(paths).groupby(["language", "order"])}
+    for language, order in cells:
+        if language not in languages or order not in structure.all_orders:
+            raise InputError(
+                f"The labels are for {language}, {order}, which is not a cell of this study."
+            )
+    return cells
+
+
+def occurrences(language: LanguageCorpus, order: str, rows: pd.DataFrame) -> Counter[str]:
+    """How often each labelled case is in its cell."""
+    items = set(rows["item"][rows["label"] != ""])
+    prefixes = {item.partition("-")[0] for item in items}
+    matches = language.matches(language.request(order=order))
+    names = (item_name(match) for match in matches if item_prefix(match) in prefixes)
+    found = Counter(name for name in names if name in items)
+    if absent := items - found.keys():
+        raise InputError(
+            f"{language.name}, {order} lacks {counted(len(absent), 'labelled item')}, such as "
+            f"{min(absent)}. The corpus or the pattern has changed since the sample was drawn, so "
+            "draw a new one."
+        )
+    return found
+
+
+def audited(cell: Cell, rows: pd.DataFrame, times: Mapping[str, int], count: int) -> Audited:
+    """`times` are the occurrences of each labelled case, among the cell's `count`."""
+    labels = rows[rows["label"] != ""]
+    blank = rows["item"].nunique() - labels["item"].nunique()
+    copies = sum(times.values()) - len(times)
+    correction = _correction(labels, times, count) if len(labels) else None
+    return Audited(cell, labels, blank, copies, correction, _agreements(labels))
+
+
+def _correction(labels: pd.DataFrame, times: Mapping[str, int], count: int) -> Correction:
+    """A case is real if any reviewer says so, which never hides a counterexample."""
+    is_real = (labels["label"] == REAL).groupby(labels["item"]).any()
+    real, reviewed = int(is_real.sum()), len(is_real)
+    # Copies of the reviewed cases are known, and are no sample of the rest.
+    real_copies = sum(times[item] - 1 for item in is_real.index[is_real])
+    rest = count - (sum(times.values()) - reviewed)
+    low, high = exact_interval(real, reviewed)
+    corrected = real_copies + rest * real / reviewed
+    fewest = real_copies + max(float(real), rest * low)
+    most = real_copies + min(float(rest - reviewed + real), rest * high)
+    if rest < count:
+        low, high = fewest / count, most / count
+    return Correction(count, reviewed, real, corrected / count, low, high, corrected, fewest, most)
+
+
+def _agreements(labels: pd.DataFrame) -> list[ReviewerAgreement]:
+    by_reviewer = labels.pivot(index="item", columns="reviewer", values="label")
+    found = []
+    for first, second in combinations(by_reviewer.columns, 2):
+        both = by_reviewer[[first, second]].dropna()
+        if len(both):
+            same_label, kappa = agreement(list(both[first]), list(both[second]))
+            same_verdict, _ = agreement(list(both[first] == REAL), list(both[second] == REAL))
+            names = f"{first}, {second}"
+            found.append(ReviewerAgreement(names, len(both), same_verdict, same_label, kappa))
+    return found
