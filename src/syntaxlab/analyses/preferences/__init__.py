@@ -1,0 +1,1 @@
+"""Does a model prefer it? Log-probabilities of items in conditions."""
