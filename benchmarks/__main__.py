@@ -110,7 +110,7 @@ def masked():
 
 def stimuli():
     from syntaxlab.items.templates import expand
-    from syntaxlab.studies.file import read_study
+    from syntaxlab.study.file import read_study
 
     return list(expand(read_study("raising-control").study.template).table["sentence"])
 

@@ -68,18 +68,18 @@ def score(
     json: Json = False,
 ) -> None:
     """Score sentences or minimal pairs with a language model."""
+    from syntaxlab.analyses.preferences.file_scores import FileScoring
     from syntaxlab.items.layouts import Layout
-    from syntaxlab.items.reading import read_suite, set_files
+    from syntaxlab.items.reading import read_items, set_files
     from syntaxlab.sheets.written import csv_text, write_csv
-    from syntaxlab.studies.file_scores import FileScoring
 
     refuse_read_back(out, ".csv", [file])
     check_output(out, overwrite, set_files(file), (".csv",))
     check_output(plot, overwrite, suffixes=(".pdf",))
     columns = [name.strip() for name in regions.split(",")] if regions else []
-    suite = read_suite([file], Layout((), columns, separator if prefix is None else None))
-    scoring = FileScoring(suite, by, good, bad, mean, prefix, separator, correct)
-    if (plot or regions) and not suite.regions:
+    items = read_items([file], Layout((), columns, separator if prefix is None else None))
+    scoring = FileScoring(items, by, good, bad, mean, prefix, separator, correct)
+    if (plot or regions) and not items.regions:
         raise InputError(f"{file} has no regions.")
     scorer = syntaxlab.load_model(
         model,

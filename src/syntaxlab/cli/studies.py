@@ -19,7 +19,11 @@ from syntaxlab.progress import say
 
 app = Typer()
 Study = Annotated[
-    str, Argument(help="A file, or raising-control, object-control, fofc or fofc-complementizer.")
+    str,
+    Argument(
+        help="A file, or agreement-attraction, filler-gap, fofc, fofc-complementizer, "
+        "object-control or raising-control."
+    ),
 ]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key. VALUE is TOML.")
@@ -30,7 +34,7 @@ AllowCommand = Annotated[
 
 
 def _settings(given: list[str] | None) -> dict[str, Any]:
-    from syntaxlab.studies.file import parse_setting
+    from syntaxlab.study.file import parse_setting
 
     return dict(map(parse_setting, given or []))
 
@@ -66,10 +70,11 @@ def run(
         trust_remote_code=trust_remote_code,
         overwrite=overwrite,
     )
-    return (
-        print_json({"report": str(done.report), "findings": done.headlines})
-        if json
-        else print(done)
+    if not json:
+        return print(done)
+    verdicts = done.record["predictions"]
+    return print_json(
+        {"report": str(done.report), "findings": done.headlines, "predictions": verdicts}
     )
 
 

@@ -1,6 +1,7 @@
-"""Study files: finding, reading, overriding and copying them."""
+"""Studies: finding, reading, overriding and copying them."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -8,14 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from syntaxlab.arguments import checked
 from syntaxlab.errors import InputError, quote_advice, suggest
 from syntaxlab.files import StrPath, read_json, read_text, write_json, write_text
 from syntaxlab.outputs import check_output
-from syntaxlab.studies.schema import Study
+from syntaxlab.report.record import Run
+from syntaxlab.schema import Schema
+from syntaxlab.study.schema import Study
 
 _BUILTIN = Path(__file__).parent / "builtin"
 _STARTER = Path(__file__).parent / "starter.toml"
 SCHEMA_FILE = "syntaxlab.schema.json"
+
+Source = StrPath | Mapping[str, Any] | Study | Run
+"""A file, the name of a built-in study, its settings, or a run to repeat."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,19 @@ class StudyFile:
         beside = self.folder / name
         return str(beside) if name and beside.exists() else name
 
+    def sources(self) -> dict[str, list[str | pd.DataFrame]]:
+        """The `stimuli` of each analysis that has some."""
+        settings = {name: getattr(self.study, name) for name in self.study.analysis_names}
+        return {name: own.stimuli for name, own in settings.items() if hasattr(own, "stimuli")}
+
     def inputs(self) -> list[Path]:
         """The files of items, labels and text that the study names, or has in folders it names."""
         study = self.study
         names = [name for language in study.languages.values() for name in language.corpus]
-        names += study.preferences.stimuli if study.preferences else []
-        names += study.counts.labels if study.counts else []
+        for sources in self.sources().values():
+            names += [source for source in sources if isinstance(source, str)]
+        if study.counts:
+            names += study.counts.labels
         found = []
         for path in (Path(self.find(name)) for name in names):
             found += (
@@ -55,24 +71,58 @@ def _path(study: StrPath) -> Path:
     return builtin[str(study)]
 
 
-def read_study(study: StrPath, overrides: Mapping[str, Any] | None = None) -> StudyFile:
+def read_study(study: Source, overrides: Mapping[str, Any] | None = None) -> StudyFile:
+    if isinstance(study, Run):
+        return _checked(
+            study.folder.name,
+            study.record["study"],
+            overrides,
+            Path(study.record["folder"]),
+            study.folder,
+        )
+    if isinstance(study, Mapping | Study):
+        return _checked("study", study, overrides, Path.cwd(), "The study")
     path = _path(study)
+    folder = Path.cwd() if path.parent == _BUILTIN else path.absolute().parent
+    return _checked(path.stem, _parsed(path, study), overrides, folder, study)
+
+
+def _parsed(path: Path, place: object) -> dict[str, Any]:
     text = read_text(path)
     try:
-        data = tomllib.loads(text)
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         advice = quote_advice(text, int(line[1])) if line else None
-        raise InputError(f"{study} is not valid TOML: {error}. {advice or ''}".strip()) from None
+        raise InputError(f"{place} is not valid TOML: {error}. {advice or ''}".strip()) from None
+
+
+def _checked(
+    name: str, given: object, overrides: Mapping[str, Any] | None, folder: Path, place: object
+) -> StudyFile:
+    data = _as_data(given)
     for key, value in (overrides or {}).items():
-        table, (*outer, last) = data, _key_path(key)
-        for name in outer:
-            table = table.setdefault(name, {})
+        *outer, last = _key_path(str(key))
+        table = data
+        for step in outer:
+            if table.get(step) is None:
+                table[step] = {}
+            table = table[step]
             if not isinstance(table, dict):
-                raise InputError(f"Cannot set {key}: {name} is not a table. Set all of {name}.")
-        table[last] = value
-    folder = Path.cwd() if path.parent == _BUILTIN else path.absolute().parent
-    return StudyFile(path.stem, Study.checked(data, study), folder)
+                raise InputError(f"Cannot set {key}: {step} is not a table. Set all of {step}.")
+        table[last] = _as_data(value)
+    return StudyFile(name, Study.checked(data, place), folder)
+
+
+def _as_data(value: object) -> Any:
+    """A copy in dicts and lists, which overrides can change without touching the user's own."""
+    if isinstance(value, Schema):
+        value = {name: getattr(value, name) for name in value.model_fields_set}
+    if isinstance(value, Mapping):
+        return {key: _as_data(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_data, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _key_path(key: str) -> list[str]:
@@ -97,7 +147,8 @@ def parse_setting(setting: str) -> tuple[str, Any]:
 def json_schema() -> dict[str, Any]:
     schema = Study.model_json_schema()
     # The short forms that the validators expand.
-    models, definitions = schema["properties"]["models"], schema["$defs"]
+    models = schema["properties"]["models"]
+    definitions = schema["$defs"]
     models["items"] = {"anyOf": [{"type": "string"}, models["items"]]}
     slots = definitions["Template"]["properties"]["slots"]
     slots["additionalProperties"] = {"anyOf": [{"type": "array"}, slots["additionalProperties"]]}
@@ -105,9 +156,11 @@ def json_schema() -> dict[str, Any]:
     return schema
 
 
+@checked
 def new_study(file: StrPath, source: StrPath | None = None, *, overwrite: bool = False) -> Path:
     """Write a commented study file, and beside it the schema that gives editors completion."""
-    path, original = Path(file), _path(source) if source else _STARTER
+    path = Path(file)
+    original = _path(source) if source else _STARTER
     schema = path.parent / SCHEMA_FILE
     check_output(path, overwrite, [original])
     check_output(schema, overwrite or _is_our_schema(schema))

@@ -1,1 +1,0 @@
-"""Study files and their runner."""

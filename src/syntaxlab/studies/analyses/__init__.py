@@ -1,1 +1,0 @@
-"""The kinds of evidence that a study can ask for."""

@@ -1,2 +1,0 @@
-"""Does a model encode it? A structural probe's distances between words, compared across
-conditions."""

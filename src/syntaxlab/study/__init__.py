@@ -1,0 +1,1 @@
+"""A study: its file, its run, and the built-in ones."""

@@ -1,0 +1,156 @@
+"""What a study may say."""
+
+import os
+from typing import Any, Self
+
+from pydantic import Field, InstanceOf, field_serializer, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from syntaxlab.analyses.counts.settings import Counts
+from syntaxlab.analyses.distances.settings import Distances
+from syntaxlab.analyses.predictions.settings import Prediction
+from syntaxlab.analyses.preferences.settings import FOR_REORDERED, NOT_FOR_REORDERED, Preferences
+from syntaxlab.errors import suggest
+from syntaxlab.items.structure import Language, Structure
+from syntaxlab.items.template_settings import Template
+from syntaxlab.lm.model import Model
+from syntaxlab.lm.settings import ModelSettings
+from syntaxlab.report.labels import Labels
+from syntaxlab.report.verdicts import ALL
+from syntaxlab.schema import Schema
+from syntaxlab.study import analyses
+
+_Loaded = SkipJsonSchema[InstanceOf[Model]]
+
+
+class Study(Schema):
+    title: str
+    description: str = ""
+    prediction: str = Field("", description="The hypothesis in words, written before the run.")
+    predictions: dict[str, Prediction] = Field({}, description="By name: what is tested.")
+    labels: dict[str, str] = Field(
+        {}, description="The report's words for slots, pairs, factors and levels."
+    )
+    seed: int = Field(0, ge=0)
+    alpha: float = Field(0.05, gt=0, lt=0.5, description="The significance level.")
+    models: list[ModelSettings | _Loaded] = []
+    template: Template | None = None
+    structure: Structure | None = None
+    languages: dict[str, Language] = {}
+    only: list[str] = Field([], description="Run these languages alone.")
+    counts: Counts | None = Field(None, description="Is the structure attested?")
+    preferences: Preferences | None = Field(None, description="Does a model prefer it?")
+    distances: Distances | None = Field(None, description="Does a model encode it?")
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _allow_bare_names(cls, models: Any) -> Any:
+        listed = models if isinstance(models, list | tuple) else [models]
+        if odd := [model for model in listed if hasattr(model, "forward")]:
+            raise ValueError(
+                f"give a {type(odd[0]).__name__} as load_model(module, tokenizer=tokenizer)."
+            )
+        return [{"name": os.fspath(m)} if isinstance(m, str | os.PathLike) else m for m in listed]
+
+    @field_serializer("models")
+    def _only_settings(self, _: Any) -> list[ModelSettings]:
+        return self.model_settings
+
+    @property
+    def model_settings(self) -> list[ModelSettings]:
+        return [model.settings if isinstance(model, Model) else model for model in self.models]
+
+    @property
+    def analysis_names(self) -> list[str]:
+        return [name for name in analyses.NAMES if getattr(self, name)]
+
+    def predictions_on(self, analysis: str) -> dict[str, Prediction]:
+        return {name: p for name, p in self.predictions.items() if p.on in (None, analysis)}
+
+    @property
+    def chosen_languages(self) -> list[str]:
+        return [name for name in self.languages if not self.only or name in self.only]
+
+    @property
+    def reorders(self) -> bool:
+        return bool(self.preferences and not self.preferences.stimuli and not self.template)
+
+    @property
+    def all_labels(self) -> Labels:
+        """Unless it has a label, a pair is called by its two words."""
+        own = Labels(self.labels)
+        pairs = self.distances.pairs if self.distances else {}
+        by_words = {name: " and ".join(map(own, pair.words)) for name, pair in pairs.items()}
+        return Labels(by_words | self.labels)
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        if not self.analysis_names:
+            raise ValueError("add an analysis: [counts], [preferences] or [distances].")
+        if self.distances and not ((self.template or self.distances.stimuli) and self.models):
+            raise ValueError("[distances] needs `models`, and a [template] or `stimuli`.")
+        if self.preferences and not self.models and not self.counts:
+            raise ValueError("[preferences] needs `models`.")
+        if self.counts and not (self.structure and self.languages):
+            raise ValueError("[counts] needs a [structure] and [languages].")
+        if self.reorders and not (self.structure and self.languages):
+            raise ValueError(
+                "[preferences] needs `stimuli`, a [template], or a [structure] and [languages]."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_preferences(self) -> Self:
+        if not self.preferences:
+            return self
+        if self.reorders and (idle := self.preferences.changed(NOT_FOR_REORDERED)):
+            raise ValueError(
+                f"preferences.{idle[0]} is for stimuli or a template, not reordered pairs."
+            )
+        if not self.reorders and (idle := self.preferences.changed(FOR_REORDERED)):
+            raise ValueError(
+                f"preferences.{idle[0]} is for reordered pairs, not stimuli or a template."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_languages(self) -> Self:
+        counts = self.counts or Counts()
+        if unknown := [name for name in self.only + counts.skip if name not in self.languages]:
+            name = unknown[0]
+            raise ValueError(f"there is no language {name!r}. {suggest(name, self.languages)}")
+        orders = self.structure.cells if self.structure else {}
+        if odd := [
+            name for name, cells in counts.published.items() if cells.keys() != orders.keys()
+        ]:
+            raise ValueError(f"counts.published.{odd[0]} needs exactly {', '.join(orders)}.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_models(self) -> Self:
+        models = self.model_settings
+        titles = [model.title for model in models]
+        if twice := [title for title in titles if titles.count(title) > 1]:
+            raise ValueError(f"two models are called {twice[0]!r}. Give each a `label`.")
+        if ALL in titles:
+            raise ValueError(f"{ALL!r} stands for the models together. Use another `label`.")
+        inexact = [m.title for m in models if m.endpoint or m.dtype != "float32" or m.leading_space]
+        if self.distances and inexact:
+            raise ValueError(f"[distances] runs {inexact[0]} locally, in float32 and as written.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_predictions(self) -> Self:
+        names = self.analysis_names
+        pairs = self.distances.pairs if self.distances else {}
+        for name, prediction in self.predictions.items():
+            if prediction.on is None and len(names) > 1:
+                raise ValueError(f"prediction {name} needs `on`. {suggest('', names)}")
+            if prediction.on not in (None, *names):
+                raise ValueError(
+                    f"prediction {name} is on {prediction.on!r}, which is no analysis of this "
+                    f"study. {suggest(prediction.on or '', names)}"
+                )
+            if name in pairs and (pairs[name].longer or pairs[name].margin):
+                raise ValueError(f"pair {name} is a prediction already. Use another name.")
+        return self
