@@ -13,11 +13,11 @@ from helpers import write
 
 import syntaxlab
 from syntaxlab import cache
+from syntaxlab.analyses.fits import cached_fit
 from syntaxlab.cache import Cache, known_checksum, lock_for
 from syntaxlab.lm.checkpoint import locate
 from syntaxlab.probes import trainers
 from syntaxlab.probes.projection import predict_distances
-from syntaxlab.studies.fits import cached_fit
 from syntaxlab.trees.sentence import split_words
 
 TABLE = pd.DataFrame({"g": list("abc") * 8, "x": list("pq") * 12, "y": np.arange(24.0) % 7})

@@ -10,9 +10,9 @@ from helpers import GPT2, ROOT, cli, write
 
 import syntaxlab
 from syntaxlab import InputError
+from syntaxlab.analyses.counts import measure as counting
 from syntaxlab.files import atomic
 from syntaxlab.probes import trainers
-from syntaxlab.studies.analyses.counts import CountsAnalysis
 
 REGIONS = "item,condition,region,sentence\n1,good,a,Owls hoot\n1,bad,a,Owls hoots\n"
 COUNTS_ONLY = ("owls.toml", "--set", "models=[]")
@@ -102,14 +102,14 @@ def test_a_run_does_not_replace_the_table_that_it_reads():
 
 @pytest.mark.parametrize("out", [["--out", "both"], ["--out", "both", "--overwrite"], []])
 def test_two_runs_at_once_lose_neither(out, monkeypatch):
-    analyse, others = CountsAnalysis.run, []
+    analyse, others = counting.measure, []
 
     def with_a_second_run(*arguments):
-        monkeypatch.setattr(CountsAnalysis, "run", analyse)
+        monkeypatch.setattr(counting, "measure", analyse)
         others.append(cli("run", *COUNTS_ONLY, "--set", "title='second'", *out))
-        analyse(*arguments)
+        return analyse(*arguments)
 
-    monkeypatch.setattr(CountsAnalysis, "run", with_a_second_run)
+    monkeypatch.setattr(counting, "measure", with_a_second_run)
     assert cli("run", *COUNTS_ONLY, *out).code == 0
     if out:
         others[0].refused("Another run")

@@ -14,6 +14,6 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: models-${{ hashFiles('tests/conftest.py') }}
+          key: models-${{ hashFiles('tests/support/helpers.py') }}
       # The treebanks and oracles may not be redistributed, so their tests skip here.
       - run: CI= .ci/run

@@ -10,8 +10,8 @@ from pytest import approx
 
 import syntaxlab
 from syntaxlab import InputError
-from syntaxlab.items.reading import read_suite
-from syntaxlab.items.syntaxgym import Prediction
+from syntaxlab.items.reading import read_items
+from syntaxlab.items.syntaxgym import Formula
 
 ROWS = [
     ["good", "bad", "note"],
@@ -50,7 +50,7 @@ def model(tiny_gpt2):
     ],
 )
 def test_published_sets_are_read_whole(shared, folder, paradigms, items, first):
-    table = read_suite([shared / "data/pairs" / folder]).table
+    table = read_items([shared / "data/pairs" / folder]).table
     assert (table["paradigm"].nunique(), len(table.drop_duplicates(["paradigm", "item"]))) == (
         paradigms,
         items,
@@ -112,13 +112,13 @@ def test_gpt2_has_number_agreement(shared):
     ],
 )
 def test_prediction_formulas(formula, outcome):
-    assert Prediction(formula, [1, 2], "ab", "suite").outcome({"a": [1, 2], "b": [1, 0]}) == outcome
+    assert Formula(formula, [1, 2], "ab", "suite").outcome({"a": [1, 2], "b": [1, 0]}) == outcome
 
 
 def test_predictions_about_missing_things_are_refused():
     for formula in ("(3;%a%) > 0", "(1;%c%) > 0", "(1;%a%) >", "(1;%a%)"):
         with pytest.raises(InputError, match="suite"):
-            Prediction(formula, [1, 2], "ab", "suite")
+            Formula(formula, [1, 2], "ab", "suite")
 
 
 def test_sheets_as_people_save_them(model):
@@ -152,7 +152,7 @@ def test_ambiguous_sheets_name_the_cause(tiny_gpt2):
     score("item,condition,sentence\n1,good,a\n1,bad,b\n1,good,c\n").refused("item 1", "twice")
     score("item,condition,region,sentence\n" + "1,good,a,x\n1,good,b,y\n" * 2).refused("line 4")
     slips = score("good,bad\n" + "a  b,a\n" * 2).err
-    assert all(slip in slips for slip in ("two spaces", "1 items repeat"))
+    assert all(slip in slips for slip in ("two spaces", "1 item repeats"))
     score("item,condition,sentence\n1,good,a\n1,y,b\n").refused("no condition 'bad'")
     score("paradigm,good,bad\np,a,b\n,c,d\n").refused("line 3", "paradigm is blank")
 
@@ -185,7 +185,7 @@ def test_bfloat16_measures_its_noise_and_flags_close_pairs(tiny_gpt2, model):
 
 def test_quotes_in_plain_tsv_do_not_join_rows():
     path = write("a.tsv", 'good\tbad\n"He runs.\tHe run.\nIt is."\tIt are.\n')
-    assert list(read_suite([path]).table["sentence"]) == [
+    assert list(read_items([path]).table["sentence"]) == [
         '"He runs.',
         "He run.",
         'It is."',

@@ -10,8 +10,8 @@ from helpers import BERT, ROBERTA, XLMR, cli, tiny_model, write
 from pytest import approx
 
 import syntaxlab
-from syntaxlab.items.reading import read_suite
-from syntaxlab.studies.region_plot import merged_order
+from syntaxlab.analyses.preferences.regions import merged_order
+from syntaxlab.items.reading import read_items
 
 JAPANESE = "学生が本を読んだ"
 
@@ -97,7 +97,7 @@ def test_a_factorial_study_leaves_such_items_out(masked):
     write("a.csv", "\n".join(["item,f,sentence", *rows]))
     write("s.toml", "title = 't'\npreferences = {stimuli = ['a.csv'], factors.f = ['a', 'b']}")
     run = syntaxlab.run_study("s.toml", settings={"models": [masked(BERT)]})
-    assert list(run.table("items_unseen").loc[0, ["reason", "count"]]) == ["unknown tokens", 1]
+    assert list(run.table("items_left_out").loc[0, ["outcome", "count"]]) == ["unknown tokens", 1]
     means = run.table("scores").query("item != '4'").groupby("f")["logprob"].mean()
     assert run.table("factorial")["estimate"][1] == approx(means["b"] - means["a"])
 
@@ -225,7 +225,7 @@ def test_regions_are_drawn_in_the_sentences_order(tiny_gpt2, faults, monkeypatch
     from syntaxlab.report import figures
 
     drawn, draw = [], figures._figure
-    monkeypatch.setattr(figures, "_figure", lambda block: drawn.append(draw(block)) or drawn[0])
+    monkeypatch.setattr(figures, "_figure", lambda *a, **k: drawn.append(draw(*a, **k)) or drawn[0])
     sheet = (faults / "optional-region.csv").read_text() + "2,bad,end,\n2,good,end,Yes\n"
     assert cli("score", write("a.csv", sheet), "--model", tiny_gpt2, "--plot", "p.pdf").code == 0
     [axes] = drawn[0].axes
@@ -268,7 +268,7 @@ def test_a_slip_in_a_label_splits_no_sentence(model):
     ],
 )
 def test_a_layout_is_not_taken_for_another(name, text, sentences):
-    assert list(read_suite([write(name, text)]).table["sentence"]) == sentences
+    assert list(read_items([write(name, text)]).table["sentence"]) == sentences
 
 
 def test_a_gap_in_numbered_regions_is_no_sentence(tiny_gpt2):

@@ -13,6 +13,7 @@ from syntaxlab import InputError, SyntaxlabWarning
 from syntaxlab.corpus.database import connection
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, parse_request
+from syntaxlab.query.sql import Sql
 
 ORACLE = SHARED / "oracles/grew-counts.json"
 RECORDED = (
@@ -345,3 +346,8 @@ def test_curly_quotes_are_named():
     assert syntaxlab.count('pattern { X [form="“"] }', path).count == 1
     cli("run", write("s.toml", "seed = 1\ntitle = “a”\n")).refused("line 2", "curly")
     cli("run", "fofc", "--set", "title=“a”").refused("curly")
+
+
+def test_sql_cannot_lose_its_parameters_to_a_string():
+    with pytest.raises(TypeError):
+        f"NOT {Sql('true')}"

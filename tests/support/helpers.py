@@ -133,3 +133,18 @@ def serving(respond):
     finally:
         server.shutdown()
         server.server_close()
+
+
+def page(run):
+    return run.report.read_text("utf-8")
+
+
+SMALL_RAISING = {
+    "template.slots.subject": ["they", "she"],
+    "template.slots.object.classes.object_type.pronoun": ["him", "it"],
+    "template.slots.embedded": ["annoy", "buy"],
+    "template.slots.object.fillers": {"annoy": ["him", "the zookeeper"], "buy": ["it", "the car"]},
+}
+
+
+BUILT_IN = sorted(path.stem for path in (ROOT / "src/syntaxlab/study/builtin").glob("*.toml"))
