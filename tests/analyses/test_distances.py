@@ -90,7 +90,7 @@ def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raisin
         "left out in turn",
         "equivalent to zero",
         "number of subwords",
-        "Turning it off",
+        "of raising pairs and",
         "same gold distance",
     ):
         assert words in html

@@ -23,7 +23,9 @@ _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _MARKERS = "osD^vP"  # Six against seven colours, so that 42 series all differ.
 _STYLE: Any = {
     "font.size": 9,
-    "axes.titlesize": 9.5,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "figure.constrained_layout.hspace": 0.08,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "svg.fonttype": "none",

@@ -160,17 +160,17 @@ def _losses(plan: Plan, summary: Summary) -> list[Block]:
     worst = by_unit.loc[by_unit["share_kept"].idxmin()]
     text = (
         f"The {unit} that loses most is “{worst['unit']}”, with {1 - worst['share_kept']:.0%} of"
-        f" its pairs of {labels(worst['pair'])}."
+        f" its pairs of {labels(worst['pair'])} in {worst['model']}."
     )
     shares = Figure(
         "dropped_by_unit",
         "intervals",
-        by_unit[["pair", "condition", "unit", "share_kept"]],
+        by_unit[["pair", "model", "unit", "share_kept"]],
         f"The share of pairs kept, for each {unit}.",
         label="share kept",
         x="share_kept",
         y="unit",
-        series="condition",
+        series="model",
         panel="pair",
     )
     blocks: list[Block] = [Table("dropped", summary.losses["condition"], "Pairs kept and dropped.")]

@@ -10,7 +10,7 @@ from syntaxlab.analyses.distances.robustness import FILTER_OFF, FILTER_ON
 from syntaxlab.analyses.distances.summarise import Summary
 from syntaxlab.analyses.distances.variants import SPEARMAN, UNTRAINED
 from syntaxlab.report.blocks import Block, Figure, Text
-from syntaxlab.report.numbers import interval, number
+from syntaxlab.report.numbers import interval, listing, number
 
 _TOPICS = {
     "seed": "Probe seeds",
@@ -26,14 +26,14 @@ def robustness_blocks(plan: Plan, summary: Summary) -> list[Block]:
     if table.empty:
         return []
     signed = table.assign(sign=(table["low"] > 0).astype(int) - (table["high"] < 0))
-    blocks: list[Block] = [Text(_filter(plan, signed), "The misparse filter")]
+    blocks: list[Block] = [Text(_filter(plan, summary, signed), "The misparse filter")]
     for kind, topic in _TOPICS.items():
         if len(part := signed[signed["variant"] == kind]):
             blocks.append(Text(_tally(plan, part, kind), topic))
     return blocks + _figures(plan, table)
 
 
-def _filter(plan: Plan, table: pd.DataFrame) -> str:
+def _filter(plan: Plan, summary: Summary, table: pd.DataFrame) -> str:
     labels = plan.context.labels
     # The last rows of each are those of all the models together.
     on, off = (
@@ -44,9 +44,11 @@ def _filter(plan: Plan, table: pd.DataFrame) -> str:
         f"the {labels(name)} from {number(on['estimate'][name])} to {number(off['estimate'][name])}"
         for name in on.index
     )
+    shares = summary.misparsed.items()
+    removed = listing(f"{share:.1%} of {labels(level)} pairs" for level, share in shares)
     changed = list(on.index[on["sign"] != off["sign"]])
     return (
-        f"The filter removes {1 - on['kept'].mean():.1%} of the pairs. Turning it off moves the"
+        f"The filter removes {removed}. Turning it off moves the"
         f" effect on {moves}. Whether the interval excludes zero changes for"
         f" {pair_names(plan, changed) or 'no pair'}."
     )

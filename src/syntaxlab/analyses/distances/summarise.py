@@ -23,6 +23,11 @@ from syntaxlab.stats.mixed.summary import Summary as Fit
 from syntaxlab.stats.units import mean_estimate, permutation_test
 
 NAME = "distances"
+_LOSS_KEYS = {
+    "condition": ["pair", "condition"],
+    "model": ["model", "pair", "condition"],
+    "unit": ["model", "pair", "condition", "unit"],
+}
 _MEASURES = [
     Measure("squared probe distance", "edges"),
     Measure("linear distance", "words"),
@@ -69,14 +74,15 @@ class Summary:
     robustness: pd.DataFrame
     losses: Mapping[str, pd.DataFrame]
     """By `condition`, by `model` and by `unit`."""
+    misparsed: Mapping[str, float]
+    """By condition: the share of pairs that the filter takes, or would take."""
     unequal: Sequence[str]
     """The pairs whose gold distance differs by condition."""
 
 
 def summarise(plan: Plan, measured: Measured) -> Summary:
     evidence = evidence_of(plan, measured.pairs)
-    keys = {"condition": ["pair", "condition"], "model": ["model", "pair", "condition"]}
-    keys["unit"] = ["pair", "condition", "unit"]
+    read = measured.pairs.dropna(subset="distance")
     return Summary(
         evidence,
         [
@@ -88,7 +94,8 @@ def summarise(plan: Plan, measured: Measured) -> Summary:
         *_means(evidence.table),
         *_attachments(plan, measured),
         robustness(measured, plan.settings),
-        {name: _losses(measured.pairs, columns) for name, columns in keys.items()},
+        {name: _losses(measured.pairs, columns) for name, columns in _LOSS_KEYS.items()},
+        (~read["parsed"]).groupby(read["condition"], observed=True).mean().to_dict(),
         plan.design.unequal_pairs(),
     )
 

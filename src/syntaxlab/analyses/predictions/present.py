@@ -21,6 +21,8 @@ def present(results: Sequence[Result], labels: Labels, alpha: float) -> Presenta
         return Presentation([])
     table = pd.concat([result.table for result in results], ignore_index=True)
     caption = "Each prediction's estimate is the left side of its comparison minus the right."
+    if any(result.margin for result in results):
+        caption += " For one with a margin, a small p shows that the effect is within it."
     blocks: list[Block] = [Text(_stated(result, labels), labels(result.name)) for result in results]
     blocks.append(Table("predictions", table, caption))
     return Presentation(
