@@ -186,7 +186,8 @@ def test_five_models_are_a_sample(effects, verdict):
 )
 def test_a_perfect_score_is_as_sure_as_its_size(size, least, verdict):
     table = crossed(item=range(size), c=["a"]).assign(y=True)
-    assert outcome(table, f"[] > {least}").verdict == verdict
+    found = outcome(table, f"[] > {least}")
+    assert (found.verdict, found.high) == (verdict, approx(1 - least))
 
 
 def test_counts_are_tested_as_in_r(r):
@@ -300,6 +301,8 @@ def test_signs_inside_brackets_are_not_the_comparison():
         ({"expect": "[c=a] > [c=b]", "value": "correct"}, "no column 'correct'"),
         ({"expect": "[c=a] > [c=b]", "on": "distances"}, "no analysis of this study"),
         ({"expect": "x > 0", "formula": "logprob ~ x"}, "no column 'x'"),
+        ({"expect": "itme > 0", "formula": "logprob ~ item"}, "Did you mean 'item'"),
+        ({"expect": "[c=a] > [c=b]", "compare_attested": True}, "made from attested"),
         ({"expect": "[c=a] + " * 700 + "1 > 0"}, "limit"),
     ],
 )
@@ -311,3 +314,53 @@ def test_mistakes_are_found_by_the_check(prediction, words):
     with pytest.raises(syntaxlab.InputError) as error:
         syntaxlab.check_study(study)
     assert words in str(error.value)
+
+
+def test_leaving_one_verb_out_still_tests_over_verbs():
+    table = shifted(1).assign(verb=np.repeat(range(4), 4))
+    assert outcome(table, "[c=a, verb<>0] > [c=b, verb<>0]", units=["verb", "item"]).units == {
+        "verb": 3
+    }
+    assert outcome(table, "[c=a, verb=0] > [c=b, verb=0]", units=["verb", "item"]).units == {
+        "item": 2
+    }
+
+
+def test_a_missing_cell_does_not_pass_for_an_effect():
+    table = crossed(item=range(8), c=["a", "b"], size=["short", "long"])
+    table["y"] = -10 * (table["size"] == "long") + np.random.default_rng(0).normal(size=32)
+    is_missing = (table["c"] == "a") & (table["size"] == "long")
+    for rows in (table[~is_missing], table.assign(y=table["y"].mask(is_missing))):
+        found = outcome(rows, "[c=a] > [c=b]", factors=["c", "size"])
+        assert found.verdict == "untestable" and "same cells of size" in found.reason
+        found = outcome(rows, "[c=a, size=short] > [c=b, size=short]", factors=["c", "size"])
+        assert abs(found.estimate) < 1
+
+
+def test_models_are_compared_on_the_same_items():
+    table = pd.concat([shifted(1).assign(model=name) for name in "AB"], ignore_index=True)
+    table["y"] = table["y"].mask((table["model"] == "B") & (table["item"] < 4))
+    assert outcome(table, "[model=B] > [model=A]").estimate == approx(0)
+
+
+def test_a_formula_averages_only_what_every_model_scored():
+    table = pd.concat([shifted(0).assign(model=name) for name in "AB"], ignore_index=True)
+    is_b = table["model"] == "B"
+    table["y"] = (table["y"] - 20 * is_b).mask(is_b & (table["c"] == "b") & (table["item"] < 4))
+    found = outcome(table, "cb > 0", formula="y ~ c + (1 | item)")
+    assert abs(found.estimate) < 0.3 and found.left_out == {"lacks a value of the formula": 4}
+
+
+def test_two_sets_of_items_with_conditions_of_their_own():
+    other = shifted(3).assign(item=lambda t: t["item"] + 8, c=["c", "d"] * 8)
+    found = outcome(
+        pd.concat([shifted(1), other], ignore_index=True), "[c=c] - [c=d] > [c=a] - [c=b]"
+    )
+    assert (found.verdict, found.estimate, found.df) == ("met", approx(2), approx(14))
+
+
+def test_blanks_and_spellings_in_brackets():
+    table = shifted(0).assign(n=np.repeat(["1", "1.0", "1.10", ""], 4))
+    for test, items in (("n=1", 4), ("n<>1", 2)):
+        assert outcome(table, f"[c=a, {test}] > [c=b, {test}]").units == {"item": items}
+    assert result(table, "[c=a] > [c=b]", by="n").outcomes[-1].group == "(blank)"

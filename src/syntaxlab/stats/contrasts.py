@@ -12,6 +12,7 @@ from math import nan
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -20,7 +21,7 @@ from syntaxlab.stats.units import Variance
 
 Array = NDArray[Any]
 LEVELS_FOR_A_SAMPLE = 5
-"""Fewer models, or fillers of a slot, are too few to stand for others."""
+"""Fewer models or paradigms are too few to stand for others."""
 
 
 @dataclass(frozen=True)
@@ -122,3 +123,18 @@ def _is_nested(inner: Array, outer: Array) -> bool:
 def linked(members: Array, keys: Array) -> Array:
     """For each row, a number that its member shares with all those that any key ties it to."""
     return np.asarray(_blocks(members, keys)[members]) if len(members) else members
+
+
+def joint(codes: Sequence[Array]) -> Array:
+    """A number from 0 for each combination."""
+    found = np.zeros(len(codes[0]), int)
+    for own in codes:
+        found = pd.factorize(found * (own.max(initial=0) + 1) + own)[0]
+    return found
+
+
+def distinct_within(groups: Array, values: Array, counted: Array | bool = True) -> Array:
+    """For each row, how many different values its group's counted rows have."""
+    width = values.max() + 1
+    pairs = pd.unique((groups * width + values)[np.broadcast_to(counted, groups.shape)])
+    return np.asarray(np.bincount(pairs // width, minlength=groups.max() + 1)[groups])

@@ -9,7 +9,8 @@ from syntaxlab.analyses.analysis import Context
 from syntaxlab.analyses.distances.design import Design
 from syntaxlab.analyses.distances.settings import Distances
 from syntaxlab.analyses.distances.variants import ProbeChoice
-from syntaxlab.analyses.predictions.plan import Outline, as_numbers
+from syntaxlab.analyses.predictions.evidence import as_numbers
+from syntaxlab.analyses.predictions.plan import Outline
 from syntaxlab.errors import InputError, counted, suggest
 from syntaxlab.items.filling import tree_of_regions
 from syntaxlab.items.items import Items, Tree
@@ -20,6 +21,7 @@ from syntaxlab.items.templates import expand
 from syntaxlab.report.numbers import listing
 
 MEASURES = ("distance", "linear_distance", "subwords")
+FACTORS = ("pair", "condition")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class Plan:
         table, settings = self.design.table, self.settings
         models = pd.DataFrame({"model": [model.title for model in self.context.models]})
         sentences = table.assign(condition=table[settings.condition], unit=table[settings.unit])
-        return Outline([models, pd.DataFrame({"pair": list(settings.pairs)}), sentences], MEASURES)
+        sentences["condition"] = pd.Categorical(sentences["condition"], settings.levels)
+        pairs = pd.DataFrame({"pair": pd.Categorical(list(settings.pairs), list(settings.pairs))})
+        return Outline([models, pairs, sentences], MEASURES, units=[settings.unit], factors=FACTORS)
 
     def preview(self) -> list[str]:
         table, settings = self.design.table, self.settings

@@ -8,7 +8,7 @@ import pandas as pd
 from syntaxlab.analyses.distances.checks import Checks, checks, unit_means
 from syntaxlab.analyses.distances.measure import Measured
 from syntaxlab.analyses.distances.models import PairModel, effect_in, is_testable
-from syntaxlab.analyses.distances.plan import MEASURES, Plan
+from syntaxlab.analyses.distances.plan import FACTORS, MEASURES, Plan
 from syntaxlab.analyses.distances.robustness import robustness
 from syntaxlab.analyses.distances.settings import Pair
 from syntaxlab.analyses.fits import Pruning, readable_terms
@@ -107,8 +107,9 @@ def evidence_of(plan: Plan, pairs: pd.DataFrame) -> Evidence:
     units = {
         name: plan.design.column(name, kept) for name in [plan.settings.unit, *plan.settings.random]
     }
+    table["condition"] = table["condition"].cat.set_categories(plan.settings.levels)
     measures = dict(zip(MEASURES, _MEASURES, strict=True))
-    return Evidence(table, measures, factors=["pair", "condition"], units=units)
+    return Evidence(table, measures, factors=FACTORS, units=units, item=table["unit"])
 
 
 def _claim(plan: Plan, name: str, pair: Pair) -> Claim:

@@ -7,20 +7,26 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from syntaxlab.analyses.predictions.coverage import (
+    Untestable,
+    check_balance,
+    compares_models,
+    usable,
+)
 from syntaxlab.analyses.predictions.evidence import MODEL, Evidence
-from syntaxlab.analyses.predictions.expectation import Pick, Sum, pick_text
+from syntaxlab.analyses.predictions.expectation import Pick, Sum
 from syntaxlab.errors import counted
-from syntaxlab.stats.contrasts import LEVELS_FOR_A_SAMPLE, Array, CellMeans, outermost
+from syntaxlab.stats.contrasts import (
+    LEVELS_FOR_A_SAMPLE,
+    Array,
+    CellMeans,
+    distinct_within,
+    outermost,
+)
 from syntaxlab.stats.units import Estimate, Variance, with_variances
 
-INCOMPLETE = "lacks a condition or a score"
-MIXED = "sets an attested sentence against a constructed one"
 # A share of n cases is never surer than if about three had gone the other way.
 _UNSEEN_CASES = 3
-
-
-class Untestable(Exception):
-    """Its message is the reason."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +63,16 @@ def contrast(
 ) -> Contrast:
     """`fixed` are columns that the claim is about, which are no sample even if they are units."""
     value = value or evidence.default_value
-    fixed = {*fixed, *(test.column for test in total.tests)}
-    evidence, left_out = _usable(evidence.relevant_to(total), value, compare_attested)
-    groupings = unit_groupings(evidence, fixed) if len(evidence.table) else {}
+    evidence, left_out = usable(evidence, total, value, compare_attested)
     try:
-        stack = _stacked(evidence, total, value, equal_units(evidence, groupings))
+        check_balance(evidence, total)
     except Untestable as reason:
-        cause = f"Every item {next(iter(left_out))}." if left_out else str(reason)
+        is_all_lost = bool(left_out) and evidence.table.empty
+        cause = f"Every item {next(iter(left_out))}." if is_all_lost else str(reason)
         return Contrast(Estimate(math.nan, math.nan, math.nan), left_out=left_out, reason=cause)
+    pinned = [test.column for test in total.tests if len(test.values) == 1 and not test.is_negated]
+    groupings = unit_groupings(evidence, [*fixed, *pinned])
+    stack = _stacked(evidence, total, value, equal_units(evidence, groupings))
     estimate = stack.cells.total + total.constant
     by_pick = np.bincount(stack.pick_of_cell, stack.cells.means) / np.bincount(stack.pick_of_cell)
     means = dict(zip(total.weights, by_pick.tolist(), strict=True))
@@ -74,7 +82,7 @@ def contrast(
         parts = _unit_variances(evidence, stack, groupings)
     except Untestable as reason:
         return replace(found, reason=str(reason))
-    if len(evidence.models) >= LEVELS_FOR_A_SAMPLE and MODEL not in fixed:
+    if len(evidence.models) >= LEVELS_FOR_A_SAMPLE and not compares_models(total):
         parts.append(_model_variance(evidence, stack))
         units[MODEL] = len(evidence.models)
     test = with_variances(estimate, parts, _least_variance(evidence, stack, value))
@@ -83,88 +91,11 @@ def contrast(
     return replace(found, test=test)
 
 
-def _usable(
-    evidence: Evidence, value: str, compare_attested: bool
-) -> tuple[Evidence, dict[str, int]]:
-    """Also how many items are left out, by reason."""
-    has_value = np.isfinite(_numbers(evidence.table[value]))
-    if evidence.item is None or not has_value.any():
-        return evidence.only(has_value), {}
-    cells = _design(evidence)
-    evidence = evidence.only(np.isin(cells, cells[has_value]))  # A pair's value is on one row.
-    faults = {INCOMPLETE: _is_incomplete(evidence, value)}
-    if evidence.attested is not None and not compare_attested:
-        faults[MIXED] = _is_mixed(evidence) & ~faults[INCOMPLETE]
-    items = evidence.codes(evidence.item)
-    left_out = {reason: len(set(items[rows])) for reason, rows in faults.items() if rows.any()}
-    return evidence.only(~np.any(list(faults.values()), axis=0)), left_out
-
-
-def _numbers(column: pd.Series) -> Array:
-    return np.asarray(column.to_numpy(float, na_value=np.nan))
-
-
-def _cell_columns(evidence: Evidence) -> list[str]:
-    return [name for name in [*evidence.factors, MODEL] if name in evidence.table]
-
-
-def _design(evidence: Evidence) -> Array:
-    """A number for each row's cell."""
-    return _joint(
-        [evidence.codes(evidence.table[name]) for name in _cell_columns(evidence)], evidence
-    )
-
-
-def _joint(codes: list[Array], evidence: Evidence) -> Array:
-    """A number from 0 for each combination."""
-    joint = np.zeros(len(evidence.table), int)
-    for own in codes:
-        joint = pd.factorize(joint * (own.max(initial=0) + 1) + own)[0]
-    return joint
-
-
-def _distinct_within(groups: Array, values: Array, counted: Array | bool = True) -> Array:
-    """For each row, how many different values its group's counted rows have."""
-    width = values.max() + 1
-    pairs = pd.unique((groups * width + values)[np.broadcast_to(counted, groups.shape)])
-    return np.asarray(np.bincount(pairs // width, minlength=groups.max() + 1)[groups])
-
-
-def _is_incomplete(evidence: Evidence, value: str) -> Array:
-    """Items differ far more than conditions do, so one that is in only some cells would count
-    as an effect."""
-    assert evidence.item is not None
-    items = evidence.codes(evidence.item)
-    columns = {name: evidence.codes(evidence.table[name]) for name in _cell_columns(evidence)}
-    between = [
-        codes
-        for name, codes in columns.items()
-        if name == MODEL or _distinct_within(items, codes).max() == 1
-    ]
-    cells = _joint(list(columns.values()), evidence)
-    has_value = np.isfinite(_numbers(evidence.table[value]))
-    needed = _distinct_within(_joint(between, evidence), cells)
-    own = _distinct_within(_joint([items, *between], evidence), cells, has_value)
-    return np.asarray((own < needed) | ~has_value)
-
-
-def _is_mixed(evidence: Evidence) -> Array:
-    """An item whose sentences here are of both kinds; or, between items, the attested ones."""
-    assert evidence.item is not None and evidence.attested is not None
-    is_attested = evidence.attested.loc[evidence.table.index]
-    if is_attested.all():
-        return np.zeros(len(is_attested), bool)
-    return np.asarray(is_attested.groupby(evidence.codes(evidence.item)).transform("any"))
-
-
 def _stacked(evidence: Evidence, total: Sum, value: str, equal: Array | None) -> _Stack:
-    table = evidence.table
-    design = _design(evidence)
+    design = evidence.cells()
     rows, cells, weights, picks = [], [], list[float](), []
     for number, (pick, weight) in enumerate(total.weights.items()):
         own = np.flatnonzero(evidence.picks.rows(pick))
-        if not len(own):
-            raise Untestable(f"No row with a value is in {pick_text(pick)}.")
         distinct, own_cells = np.unique(design[own], return_inverse=True)
         rows.append(own)
         cells.append(own_cells + len(weights))
@@ -172,7 +103,7 @@ def _stacked(evidence: Evidence, total: Sum, value: str, equal: Array | None) ->
         picks += [number] * len(distinct)
     stacked = np.concatenate(rows)
     means = CellMeans(
-        _numbers(table[value])[stacked],
+        evidence.numbers(value)[stacked],
         np.concatenate(cells),
         np.array(weights),
         None if equal is None else equal[stacked],
@@ -233,5 +164,5 @@ def _least_variance(evidence: Evidence, stack: _Stack, value: str) -> float:
     if evidence.models:
         picks = stack.pick_of_cell[cells.cells]
         models = evidence.codes(evidence.table[MODEL])[stack.rows]
-        cases = np.bincount(picks, 1 / _distinct_within(picks, models))
+        cases = np.bincount(picks, 1 / distinct_within(picks, models))
     return float(_UNSEEN_CASES * np.square(weights / cases).sum())

@@ -1,5 +1,6 @@
 """An analysis' table, and what a contrast must know of its design."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,8 @@ import pandas as pd
 
 from syntaxlab.analyses.predictions.expectation import Pick, Sum, Test
 from syntaxlab.report.cards import MATCHES
-from syntaxlab.stats.contrasts import Array
+from syntaxlab.sheets.cells import as_numbers as sheet_numbers
+from syntaxlab.stats.contrasts import Array, joint
 
 MODEL = "model"
 
@@ -76,7 +78,7 @@ class Evidence:
         empty = self.only(np.zeros(len(first), bool))
         levels = first.cat.categories if is_listed and len(columns) == 1 else []
         parts = self.table.groupby(list(columns), sort=is_listed, observed=True, dropna=False)
-        found = {tuple(map(str, key)): replace(self, table=rows) for key, rows in parts}
+        found = {tuple(map(_level_name, key)): replace(self, table=rows) for key, rows in parts}
         return {(str(level),): empty for level in levels} | found
 
     def relevant_to(self, total: Sum) -> "Evidence":
@@ -85,6 +87,18 @@ class Evidence:
     @cached_property
     def picks(self) -> "Picks":
         return Picks(self.table)
+
+    @property
+    def cell_columns(self) -> list[str]:
+        return [name for name in [*self.factors, MODEL] if name in self.table]
+
+    def cells(self) -> Array:
+        """A number for each row's cell of the design."""
+        codes = [self.codes(self.table[name]) for name in self.cell_columns]
+        return joint([np.zeros(len(self.table), int), *codes])
+
+    def numbers(self, column: str) -> Array:
+        return np.asarray(self.table[column].to_numpy(float, na_value=np.nan))
 
     def codes(self, values: pd.Series) -> Array:
         """A number from 0 for each of this table's rows, the same where the value is."""
@@ -106,23 +120,29 @@ class Picks:
     def passing(self, test: Test) -> Array:
         if test not in self._passing:
             codes, levels = pd.factorize(self.table[test.column].array)
-            names = list(map(str, levels))
-            passes = np.any([_spelt_as(value, names) for value in test.values], axis=0)
-            # A blank has the last code, and passes no test.
-            self._passing[test] = np.append(passes != test.is_negated, False)[codes]
+            names = np.array([plain_level(level) for level in levels], object)
+            is_listed = np.isin(names, np.array(list(map(plain_level, test.values)), object))
+            passes = ~is_listed & (names != "") if test.is_negated else is_listed
+            # A blank passes no test that does not ask for it. A missing value has the last code.
+            self._passing[test] = np.append(passes, False)[codes]
         return self._passing[test]
 
 
-def _spelt_as(value: str, levels: list[str]) -> list[bool]:
-    if value in levels:
-        return [level == value for level in levels]
-    return [_canonical(level) == _canonical(value) for level in levels]
+def as_numbers(column: pd.Series) -> pd.Series | None:
+    """A sheet's columns are text, even where they hold only numbers."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    sheet = column.astype("str").fillna("").to_frame()
+    return sheet_numbers(sheet, column.name, "The items")
 
 
-def _canonical(value: object) -> object:
-    """So that 2 is 2.0, and true is TRUE."""
+def plain_level(value: object) -> str:
+    """So that 2 is 2.0, and true is TRUE. The labels 1.1 and 1.10 stay apart."""
     text = str(value)
-    try:
-        return float(text)
-    except ValueError:
-        return text.lower() if text.lower() in ("true", "false") else text
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+
+
+def _level_name(value: object) -> str:
+    return "(blank)" if pd.isna(value) or value == "" else str(value)

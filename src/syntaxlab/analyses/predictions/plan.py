@@ -1,17 +1,21 @@
 """Checking a prediction against what its analysis will measure."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
-from syntaxlab.analyses.predictions.evidence import MODEL, Picks
+from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure, Picks, as_numbers
 from syntaxlab.analyses.predictions.expectation import Pick, Test, parse_expectation, pick_text
+from syntaxlab.analyses.predictions.regression import check_coefficients
 from syntaxlab.analyses.predictions.settings import Prediction
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.sheets import cells
 from syntaxlab.stats.formulas.terms import parse_formula
 from syntaxlab.stats.formulas.variables import columns_of
+
+RANGES = {"correct": (0, 1), "logprob": (-math.inf, 0)}
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,24 @@ class Outline:
     measures: Sequence[str]
     unknown: Sequence[str] = ()
     """Other columns, whose values come later."""
+    units: Sequence[str] = ()
+    """Those that the study names."""
+    factors: Sequence[str] = ()
+    has_attested: bool = False
+    check: Callable[[Prediction], None] = lambda _: None
+    """For mistakes that only the analysis knows."""
+
+    def mock(self) -> Evidence:
+        """With the columns and levels of the real one, and random values."""
+        rng = np.random.default_rng(0)
+        size = max(1000, *map(len, self.tables))
+        parts = [table.iloc[rng.permutation(size) % len(table)] for table in self.tables]
+        table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+        table = table.loc[:, ~table.columns.duplicated()]
+        table = table.assign(**{name: rng.random(size) for name in self.measures})
+        return Evidence(
+            table, {name: Measure(name) for name in self.measures}, factors=self.factors
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -44,12 +66,19 @@ class Outline:
 
 
 def named_columns(prediction: Prediction) -> list[str]:
+    others = [prediction.value] if prediction.value else []
     if prediction.formula:
-        named = columns_of(parse_formula(prediction.formula).variables)
+        others = columns_of(parse_formula(prediction.formula).variables)
+    return list(dict.fromkeys([*picking_columns(prediction), *others]))
+
+
+def picking_columns(prediction: Prediction) -> list[str]:
+    """Those that sort rows into the things compared, unlike a value or a random group."""
+    if prediction.formula:
+        named = columns_of(parse_formula(prediction.formula).predictors)
     else:
         named = [test.column for test in parse_expectation(prediction.expect).difference.tests]
-    values = [prediction.value] if prediction.value else []
-    return list(dict.fromkeys([*named, *prediction.groups, *values]))
+    return [*named, *prediction.groups]
 
 
 def check(claim: Claim, outline: Outline) -> None:
@@ -66,12 +95,39 @@ def _check(prediction: Prediction, outline: Outline) -> None:
         )
     if prediction.value and prediction.value not in outline.measures:
         _check_numeric(prediction.value, outline)
+    if prediction.compare_attested and not outline.has_attested:
+        raise InputError("`compare_attested` is for items that are made from attested sentences.")
     if prediction.formula:
+        _check_formula(prediction, outline)
         return
     for pick in parse_expectation(prediction.expect).difference.weights:
         if both := [test.column for test in pick if test.column in prediction.groups]:
             raise InputError(f"{both[0]} is both in `by` and in a bracket. Remove one.")
         _check_pick(pick, outline)
+    _check_range(prediction, outline)
+    outline.check(prediction)
+
+
+def _check_range(prediction: Prediction, outline: Outline) -> None:
+    value = prediction.value or outline.measures[0]
+    difference = parse_expectation(prediction.expect).difference
+    if value not in RANGES or len(difference.weights) > 1 or not difference.constant:
+        return
+    least, most = RANGES[value]
+    if not least <= -difference.constant / sum(difference.weights.values()) <= most:
+        raise InputError(
+            f"{value} is from {least:g} to {most:g}, so this can come out only one way. Set "
+            f"`value` to what is meant. {suggest('', outline.measures)}"
+        )
+
+
+def _check_formula(prediction: Prediction, outline: Outline) -> None:
+    check_coefficients(outline.mock(), prediction)
+    if absent := [unit for unit in outline.units if unit not in named_columns(prediction)]:
+        raise InputError(
+            f"the formula leaves out the study's unit, {absent[0]}, and so would be too sure. Add "
+            f"a random term for it, such as (1 + condition | {absent[0]})."
+        )
 
 
 def _check_pick(pick: Pick, outline: Outline) -> None:
@@ -89,14 +145,6 @@ def _check_numeric(name: str, outline: Outline) -> None:
         raise InputError(
             f"`value` must be numbers, and {name} is not. {suggest('', outline.measures)}"
         )
-
-
-def as_numbers(column: pd.Series) -> pd.Series | None:
-    """A sheet's columns are text, even where they hold only numbers."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    sheet = column.astype("str").fillna("").to_frame()
-    return cells.as_numbers(sheet, column.name, "The items")
 
 
 def _check_values(test: Test, outline: Outline) -> None:

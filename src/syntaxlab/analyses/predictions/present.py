@@ -9,7 +9,7 @@ from syntaxlab.report.blocks import Block, Figure, Presentation, Section, Table,
 from syntaxlab.report.cards import MATCHES, effect, uncertainty
 from syntaxlab.report.labels import Labels
 from syntaxlab.report.numbers import listing
-from syntaxlab.report.verdicts import ALL, Result, Verdict
+from syntaxlab.report.verdicts import ALL, Outcome, Result, Verdict
 from syntaxlab.stats.contrasts import LEVELS_FOR_A_SAMPLE
 
 _MOST_IN_FIGURE = 12
@@ -36,7 +36,7 @@ def _stated(result: Result, labels: Labels) -> str:
     margin = f", within ±{result.margin:g}" if result.margin else ""
     left_out = sum((Counter(outcome.left_out) for outcome in result.overall), Counter[str]())
     losses = [
-        f" Left out, since each {reason}: {labels.counted(count, 'item')}."
+        f" Left out, in whole or in part, since each {reason}: {labels.counted(count, 'item')}."
         for reason, count in left_out.items()
     ]
     reasons = dict.fromkeys(outcome.reason for outcome in result.outcomes if outcome.reason)
@@ -51,13 +51,16 @@ def _headline(result: Result, labels: Labels) -> str:
         if first.verdict is Verdict.UNTESTABLE:
             return f"{says}: untestable. {first.reason}"
         return f"{says}: {first.verdict} ({effect(result, first)}, {uncertainty(result, first)})."
-    parts = []
-    for verdict in Verdict:
-        groups = [labels(outcome.group) for outcome in result.overall if outcome.verdict is verdict]
-        if groups:
-            where = listing(groups) if len(groups) <= _MOST_NAMED else f"{len(groups)} groups"
-            parts.append(f"{verdict} in {where}")
-    return f"{says}: {'; '.join(parts)}."
+    if len(result.overall) > _MOST_NAMED:
+        tally = Counter(outcome.verdict for outcome in result.overall)
+        return f"{says}: {listing(f'{v} in {tally[v]}' for v in Verdict if tally[v])} groups."
+    return f"{says}: {'; '.join(_in_group(result, outcome, labels) for outcome in result.overall)}."
+
+
+def _in_group(result: Result, outcome: Outcome, labels: Labels) -> str:
+    is_tested = outcome.verdict is not Verdict.UNTESTABLE
+    size = f" ({effect(result, outcome)})" if is_tested else ""
+    return f"{outcome.verdict} in {labels(outcome.group)}{size}"
 
 
 def overview(results: Sequence[Result], labels: Labels) -> Figure | None:
@@ -79,7 +82,9 @@ def overview(results: Sequence[Result], labels: Labels) -> Figure | None:
     shown = rows[rows["name"].isin(rows["name"].unique()[:_MOST_IN_FIGURE])]
     caption = "Effects and their intervals."
     if len(alike) < len(results):
-        caption = f"{caption[:-1]}, for {listing(labels(result.name) for result in alike)}."
+        caption = (
+            f"Effects and their intervals, for the predictions in {first.unit or first.measure}."
+        )
     if len(shown) < len(rows):
         caption += f" The first {_MOST_IN_FIGURE} are shown."
     unit = f" ({first.unit})" if first.unit and first.unit not in first.measure else ""
@@ -126,6 +131,17 @@ def _method(results: Sequence[Result], labels: Labels, alpha: float) -> str:
         sentences.append(
             f"The joint verdict is about the mean of these {len(models)} models, which are too few"
             " to stand for others."
+        )
+    if any(result.measure.startswith("accuracy") for result in results):
+        sentences.append(
+            "The standard error of an accuracy over n cases is at least √3 / n, so that a few"
+            " perfect answers prove little."
+        )
+    if any("~" in result.measure for result in results):
+        sentences.append(
+            "A prediction with a formula is about that mixed model's coefficients, with each"
+            " factor's first level as its baseline. So in a model with an interaction, a factor's"
+            " coefficient is its effect at the other factor's baseline."
         )
     if any(result.unit == MATCHES for result in results):
         sentences.append(

@@ -1,98 +1,159 @@
 """A prediction about the coefficients of a mixed model."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from syntaxlab.analyses.predictions.contrasts import Untestable
-from syntaxlab.analyses.predictions.evidence import MODEL, Evidence
+from syntaxlab.analyses.predictions.coverage import Untestable
+from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, as_numbers
 from syntaxlab.analyses.predictions.expectation import split_at_sign
-from syntaxlab.analyses.predictions.plan import as_numbers
 from syntaxlab.analyses.predictions.settings import Prediction
-from syntaxlab.errors import InputError
+from syntaxlab.errors import InputError, suggest
+from syntaxlab.items.items import item_numbers
+from syntaxlab.items.template_items import unit_column
 from syntaxlab.regression.fit import Fit, lmer
 from syntaxlab.stats.contrasts import Array
 from syntaxlab.stats.formulas.terms import parse_formula
 from syntaxlab.stats.formulas.variables import columns_of
 from syntaxlab.stats.mixed.combinations import weights_of
+from syntaxlab.stats.mixed.model import Model
 from syntaxlab.stats.units import Estimate
 
 
-def coefficient_test(
-    evidence: Evidence, prediction: Prediction
-) -> tuple[Estimate, tuple[float, float], dict[str, int]]:
-    """The test of left minus right, the two sides' values, and the sizes of the model's groups."""
-    fit = _fit(evidence, prediction)
+@dataclass(frozen=True)
+class Coefficients:
+    test: Estimate
+    """Of left minus right."""
+    left: float
+    right: float
+    groups: dict[str, int]
+    left_out: dict[str, int]
+
+
+def coefficient_test(evidence: Evidence, prediction: Prediction) -> Coefficients:
+    table, left_out = _rows(evidence, prediction)
     left, _, right = split_at_sign(prediction.expect)
-    (left_weights, left_constant), (right_weights, right_constant) = (
-        _side(fit, left),
-        _side(fit, right),
-    )
+    try:
+        fit = _fit(evidence, prediction, table)
+        left_weights, left_constant = _side(fit.fitted.model.names, left)
+        right_weights, right_constant = _side(fit.fitted.model.names, right)
+    except InputError as error:  # One group's rows may be too few, or lack a level.
+        raise Untestable(str(error)) from None
     weights = np.array([left_weights - right_weights, left_weights, right_weights])
-    if not weights[0].any():
-        raise InputError(f"{prediction.expect!r} compares no coefficient.")
     estimates = fit.fitted.estimates
-    tests = estimates.tests(weights[:1])
-    if not np.isfinite(tests.se[0]):
+    [estimate], [se], [df] = estimates.tests(weights[:1])
+    if not se > 0:
         raise Untestable(" ".join(fit.notes) or "The fit gives no test.")
-    # A Wald test takes the variances as known, which few groups cannot bear out.
-    df = min([float(tests.df[0]), *(count - 1 for count in fit.groups.values())])
-    df = float(tests.df[0]) if fit.fitted.is_linear else df
-    test = Estimate(
-        float(tests.estimate[0]) + left_constant - right_constant, float(tests.se[0]), df
-    )
-    values = estimates.values(weights[1:])
-    return test, (float(values[0]) + left_constant, float(values[1]) + right_constant), fit.groups
+    if not fit.fitted.is_linear:
+        # A Wald test takes the variances as known, which few groups cannot bear out.
+        df = min([df, *(count - 1 for count in fit.groups.values())])
+    test = Estimate(float(estimate) + left_constant - right_constant, float(se), float(df))
+    values = estimates.values(weights[1:]) + np.array([left_constant, right_constant])
+    return Coefficients(test, float(values[0]), float(values[1]), fit.groups, left_out)
 
 
-def _side(fit: Fit, text: str) -> tuple[Array, float]:
-    names = fit.fitted.model.names
+def check_coefficients(mock: Evidence, prediction: Prediction) -> None:
+    """That `expect` names some, as far as the columns are known before they are measured."""
+    assert prediction.formula
+    if not set(_columns(prediction)) <= set(mock.table):
+        return
+    names = Model(
+        parse_formula(prediction.formula), _typed(mock, prediction), None, {}, "The table"
+    ).names
+    left, _, right = split_at_sign(prediction.expect)
+    if not (_side(names, left)[0] - _side(names, right)[0]).any():
+        raise InputError(f"{prediction.expect!r} compares no coefficient. {suggest('', names)}")
+
+
+def described(evidence: Evidence, prediction: Prediction) -> str:
+    """A coefficient means nothing without its baselines."""
+    assert prediction.formula
+    table = _typed(evidence, prediction)[columns_of(parse_formula(prediction.formula).predictors)]
+    factors = table.select_dtypes("category")
+    firsts = [f"{name} = {level}" for name in factors for level in factors[name].cat.categories[:1]]
+    baselines = f", from the baseline {' and '.join(firsts)}" if firsts else ""
+    return f"coefficients of {prediction.formula}{baselines}"
+
+
+def _side(names: list[str], text: str) -> tuple[Array, float]:
     try:
         return np.zeros(len(names)), float(text.replace("−", "-"))
     except ValueError:
         return weights_of(text.strip(), names), 0.0
 
 
-def _fit(evidence: Evidence, prediction: Prediction) -> Fit:
+def _columns(prediction: Prediction) -> list[str]:
+    """The response is first."""
     assert prediction.formula
-    columns = columns_of(parse_formula(prediction.formula).variables)
-    table = _typed(evidence, columns)
-    is_binary = pd.api.types.is_bool_dtype(table[columns[0]])
+    return columns_of(parse_formula(prediction.formula).variables)
+
+
+def _rows(evidence: Evidence, prediction: Prediction) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Those to fit, and how many items lose some, by reason."""
+    columns = _columns(prediction)
+    table = _typed(evidence, prediction)
+    cells = evidence.cells()
+    has_response = table[columns[0]].notna().to_numpy()
+    table = table[np.isin(cells, cells[has_response])]  # A pair's value is on one row.
+    faults = {"lacks a value of the formula": table.isna().any(axis=1)}
     if evidence.attested is not None and not prediction.compare_attested:
-        table = table[~evidence.attested.loc[table.index]]
-    table = table.dropna(subset=columns[0])
-    if len(evidence.models) > 1 and MODEL not in columns:
+        faults["has an attested sentence, which is left out"] = evidence.attested[table.index]
+    items = table.index.to_series() if evidence.item is None else evidence.item[table.index]
+    left_out = {reason: items[rows].nunique() for reason, rows in faults.items() if rows.any()}
+    return table[~np.any(list(faults.values()), axis=0)], left_out
+
+
+def _fit(evidence: Evidence, prediction: Prediction, table: pd.DataFrame) -> Fit:
+    assert prediction.formula
+    response = table.columns[0]
+    is_binary = pd.api.types.is_bool_dtype(table[response])
+    if len(evidence.models) > 1 and MODEL not in table:
         if is_binary:
             raise Untestable("To fit several models' answers together, put model in the formula.")
-        table = _averaged_over_models(evidence, table, columns)
+        table = _averaged_over_models(evidence, table)
     if is_binary:
-        table = table.astype({columns[0]: float})
-    if table.empty:
-        raise Untestable("No row has a value.")
+        table = table.astype({response: float})
     return lmer(prediction.formula, table, binomial=is_binary, poisson=evidence.counts_matches)
 
 
-def _typed(evidence: Evidence, columns: list[str]) -> pd.DataFrame:
+def _typed(evidence: Evidence, prediction: Prediction) -> pd.DataFrame:
     """Factors keep the study's order of levels, and other columns of numbers are numbers."""
-    table = evidence.table[columns].copy()
-    for name in columns:
-        column = table[name]
-        if name == "item" and evidence.item is not None:
-            table[name] = evidence.item.astype("str")
+    assert prediction.formula
+    formula = parse_formula(prediction.formula)
+    compared = columns_of([formula.response, *formula.predictors, *formula.offsets])
+    rows = evidence.table
+    table = rows[_columns(prediction)].copy()
+    for name in table:
+        if name == "item" and name not in compared and "paradigm" in rows:
+            table[name] = item_numbers(rows)
+        elif name not in compared:
+            table[name] = _labels(rows[unit_column(rows, name)])
         elif name in evidence.factors:
-            table[name] = column.astype("category").cat.remove_unused_categories()
-        elif (numbers := as_numbers(column)) is not None:
+            table[name] = rows[name].astype("category").cat.remove_unused_categories()
+        elif (numbers := as_numbers(rows[name])) is not None:
             table[name] = numbers
         else:
-            table[name] = column.astype("str")
+            table[name] = _labels(rows[name])
     return table
 
 
-def _averaged_over_models(
-    evidence: Evidence, table: pd.DataFrame, columns: list[str]
-) -> pd.DataFrame:
-    """Models see the same sentences, so their rows are not new observations."""
-    keys = [evidence.table[name].loc[table.index] for name in ("sentence", *evidence.factors)]
-    keys += [table[name] for name in columns[1:] if name not in evidence.measures]
-    same = table.groupby(keys, observed=True, dropna=False).ngroup()
-    how = {name: "mean" if name in evidence.measures else "first" for name in columns}
-    return table.groupby(same).agg(how)
+def _labels(column: pd.Series) -> pd.Series:
+    text = column.astype("str")
+    return text.mask(text == "").astype("category")
+
+
+def _averaged_over_models(evidence: Evidence, table: pd.DataFrame) -> pd.DataFrame:
+    """Models see the same sentences, so their rows are not new observations. They also differ in
+    level, so a sentence that one of them lacks is left out."""
+    names = [
+        name
+        for name in ("paradigm", "item", "sentence", *evidence.factors)
+        if name in evidence.table
+    ]
+    same = (
+        evidence.table.loc[table.index].groupby(list(dict.fromkeys(names)), observed=True).ngroup()
+    )
+    is_in_all = same.groupby(same).transform("size") == len(evidence.models)
+    how = {name: "mean" if name in evidence.measures else "first" for name in table}
+    return table[is_in_all].groupby(same[is_in_all]).agg(how)

@@ -1,6 +1,6 @@
 """What a study's [predictions.NAME] may say."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -31,6 +31,15 @@ class Prediction(Schema):
     @property
     def sign(self) -> Sign:
         return split_at_sign(self.expect)[1]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _point_to_the_analysis(cls, data: Any) -> Any:
+        if shared := {"region", "unit", "factors"} & set(data if isinstance(data, dict) else ()):
+            raise ValueError(
+                f"`{min(shared)}` is the same for all predictions: set it in the analysis."
+            )
+        return data
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -4,14 +4,15 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from syntaxlab.analyses.predictions.contrasts import Untestable, contrast
-from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure
+from syntaxlab.analyses.predictions.contrasts import contrast
+from syntaxlab.analyses.predictions.coverage import Untestable
+from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure, as_numbers
 from syntaxlab.analyses.predictions.expectation import Sign, Sum, parse_expectation
-from syntaxlab.analyses.predictions.plan import Claim, as_numbers, named_columns
-from syntaxlab.analyses.predictions.regression import coefficient_test
+from syntaxlab.analyses.predictions.plan import Claim, named_columns
+from syntaxlab.analyses.predictions.regression import coefficient_test, described
 from syntaxlab.analyses.predictions.settings import Prediction
-from syntaxlab.errors import InputError
 from syntaxlab.report.verdicts import ALL, Outcome, Result, Verdict
 from syntaxlab.stats.counts import Test, count_test
 from syntaxlab.stats.units import Estimate
@@ -27,13 +28,13 @@ def summarise(claim: Claim, evidence: Evidence, alpha: float) -> Result:
     for levels, in_group in evidence.groups(prediction.groups).items():
         group = ", ".join(levels)
         for model, rows in _by_model(in_group, models, prediction).items():
-            found = _outcome(claim, rows, alpha)
+            found = _outcome(prediction, rows, alpha)
             if group in claim.withheld:
                 found = _untestable(found, claim.withheld[group])
             outcomes.append(replace(found, model=model, group=group))
     measure = evidence.measure(prediction.value or evidence.default_value)
     if prediction.formula:
-        measure = Measure(f"coefficients of {prediction.formula}")
+        measure = Measure(described(evidence, prediction))
     return Result(
         claim.name,
         prediction.says or prediction.expect,
@@ -64,19 +65,23 @@ def _by_model(evidence: Evidence, models: list[str], prediction: Prediction) -> 
     return each | {ALL: evidence} if len(models) > 1 else each
 
 
-def _outcome(claim: Claim, evidence: Evidence, alpha: float) -> Outcome:
-    prediction = claim.prediction
+def _outcome(prediction: Prediction, evidence: Evidence, alpha: float) -> Outcome:
     try:
         if prediction.formula:
-            test, (left, right), units = coefficient_test(evidence, prediction)
-            return replace(judged(test, prediction, alpha), left=left, right=right, units=units)
+            return _formula_outcome(evidence, prediction, alpha)
         if evidence.counts_matches:
             return _count_outcome(evidence, prediction, alpha)
         return _mean_outcome(evidence, prediction, alpha)
     except Untestable as reason:
         return Outcome("", "", Verdict.UNTESTABLE, reason=str(reason))
-    except InputError as error:
-        raise InputError(f"Prediction {claim.name}: {error}") from None
+
+
+def _formula_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> Outcome:
+    found = coefficient_test(evidence, prediction)
+    outcome = judged(found.test, prediction, alpha)
+    return replace(
+        outcome, left=found.left, right=found.right, units=found.groups, left_out=found.left_out
+    )
 
 
 def _mean_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> Outcome:
@@ -95,7 +100,18 @@ def _mean_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> O
         units=found.units,
         left_out=found.left_out,
     )
-    return _untestable(outcome, found.reason) if found.reason else outcome
+    if found.reason:
+        return _untestable(outcome, found.reason)
+    if pd.api.types.is_bool_dtype(evidence.table[prediction.value or evidence.default_value]):
+        return _within_reach(outcome, expectation.difference)
+    return outcome
+
+
+def _within_reach(outcome: Outcome, total: Sum) -> Outcome:
+    """Each bracket is a share, from 0 to 1."""
+    least = total.constant + sum(min(weight, 0) for weight in total.weights.values())
+    most = total.constant + sum(max(weight, 0) for weight in total.weights.values())
+    return replace(outcome, low=max(outcome.low, least), high=min(outcome.high, most))
 
 
 def _count_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> Outcome:
