@@ -5,7 +5,7 @@ import pandas as pd
 import plain_models
 import pytest
 from helpers import cli, page, tiny_model, write
-from planted import PlantedModel, crossed, plan_of, run_planted
+from planted import PlantedModel, crossed, plan_of, planted_study, run_planted
 from pytest import approx
 from scipy import stats
 
@@ -131,6 +131,104 @@ def test_terms_are_tested_over_the_unit(shared, tiny_gpt2):
 def test_a_template_with_many_fillers_is_tested_over_them_by_default(shared):
     plan = plan_of(shared / "faults/studies/attraction.toml", {"preferences.unit": None})
     assert list(plan.units) == ["subject"]
+    plan = plan_of("agreement-attraction", {"preferences.unit": None})
+    assert list(plan.units) == ["subject", "attractor", "verb"]
+
+
+def test_the_slot_that_replicates_a_factor_is_always_a_unit():
+    verbs = {"depends_on": "kind", "fillers": {"r": ["seem", "tend"], "c": ["want", "try"]}}
+    slots = {"who": ["I", "we", "you"], "verb": verbs}
+    template = {"sentence": "{who} {verb}", "factors": {"kind": ["r", "c"]}, "slots": slots}
+    study = {"title": "t", "models": ["m"], "template": template, "preferences": {"unit": "who"}}
+    assert list(plan_of(study).units) == ["who", "verb"]
+
+
+def test_one_prediction_does_not_change_another():
+    table = crossed(item=range(10), gap=["y", "n"])
+    table = table.assign(kind=np.where(table["item"] < 8, "x", "z"), rating=range(20))
+    first = {"gap": {"expect": "[gap=y] > [gap=n]"}}
+    others = {"kinds": first["gap"] | {"by": "kind"}, "rated": first["gap"] | {"value": "rating"}}
+    others["slope"] = {"formula": "logprob ~ rating + (1 | item)", "expect": "rating > 0"}
+    alone, among = (
+        run_planted(table, scores_for(table), predictions=p) for p in (first, first | others)
+    )
+    assert among.prediction("gap") == alone.prediction("gap")
+    assert among.prediction("rated").overall[0].estimate == approx(-1)
+    assert among.prediction("slope").verdict != "untestable"
+
+
+def test_naming_two_verbs_does_not_make_the_verb_a_factor():
+    verbs = [{"text": f"v{n}", "kind": "ab"[n % 2]} for n in range(6)]
+    template = {"sentence": "{who} {verb}", "slots": {"who": ["I", "we", "you"], "verb": verbs}}
+    predictions = {
+        "kinds": {"expect": "[kind=a] > [kind=b]"},
+        "two": {"expect": "[verb=v0] > [verb=v1]"},
+    }
+    model = PlantedModel("m", lambda text: -(sum(map(ord, text)) ** 2 % 17))
+    study = {"title": "t", "models": [model], "template": template, "preferences": {}}
+    run = syntaxlab.run_study(study | {"predictions": predictions})
+    assert run.prediction("kinds").outcome().units == {"who": 3, "verb": 6}
+    assert run.prediction("two").outcome("owner/m").units == {"who": 3}
+    assert not run.prediction("kinds").verdict
+
+
+@pytest.mark.parametrize(
+    ("prediction", "words"),
+    [
+        ({"expect": "[] > 0.5"}, "logprob is from -inf to 0"),
+        ({"expect": "[] > 50", "value": "correct"}, "correct is from 0 to 1"),
+        ({"expect": "[condition=good] > [condition=bad]", "value": "correct"}, "a whole pair"),
+        (
+            {"expect": "match < 0", "formula": "difference ~ match + (1 | subject)"},
+            "matchdifferent",
+        ),
+        ({"expect": "[] > 0", "region": "verb"}, "set it in the analysis"),
+    ],
+)
+def test_mistakes_about_pairs(prediction, words):
+    settings = {"predictions": {"p": prediction}, "preferences.unit": "subject"}
+    with pytest.raises(syntaxlab.InputError, match=words):
+        syntaxlab.check_study("agreement-attraction", settings)
+
+
+def test_pooling_good_and_bad_sentences_draws_a_warning():
+    with pytest.warns(syntaxlab.SyntaxlabWarning, match="averages the scores of good and bad"):
+        plan_of(
+            "agreement-attraction", {"predictions.p.expect": "[match=same] > [match=different]"}
+        )
+
+
+def test_pairs_with_one_name_are_one_item():
+    long = crossed(item=range(6), kind=["a", "b", "c"], condition=["good", "bad"])
+    wide = long.pivot(index=["item", "kind"], columns="condition", values="sentence")
+    run = run_planted(long, scores_for(long), preferences={"stimuli": wide})
+    assert list(run.table("differences").loc[0, ["n", "units"]]) == [18, 6]
+
+
+def test_units_that_are_paired_off_in_every_way_are_crossed():
+    table = crossed(r=range(6), c=range(5), condition=["good", "bad"])
+    table["item"] = table.index // 2
+    table["verb"] = np.where(table["condition"] == "good", table["r"], table["c"] + 6)
+    run = run_planted(table, scores_for(table), preferences={"unit": "verb"})
+    assert run.prediction("preference").overall[0].units == {"good verb": 6, "bad verb": 5}
+
+
+def test_designs_that_would_mislead_are_refused():
+    table = crossed(item=range(8), condition=["a", "b"])
+    is_first = (table["item"] % 2 == 0) == (table["condition"] == "a")
+    stated = {"expect": "[condition=a] > [condition=b]"}
+    formula = {"expect": "conditionb > 0", "formula": "logprob ~ condition + (1 | item)"}
+    for preferences, prediction, words in (
+        ({"stimuli": [table[is_first], table[~is_first]]}, stated, "lists of one experiment"),
+        ({"stimuli": table.assign(surprisal=1)}, stated | {"value": "surprisal"}, "Rename"),
+        ({"stimuli": table.assign(outcome=is_first), "factors": ["outcome"]}, stated, "Rename"),
+        ({"stimuli": table.assign(noun=table["item"] // 2), "unit": "noun"}, formula, "leaves out"),
+    ):
+        study = planted_study(
+            table, scores_for(table), preferences=preferences, predictions={"p": prediction}
+        )
+        with pytest.raises(syntaxlab.InputError, match=words):
+            syntaxlab.check_study(study)
 
 
 def test_a_factorial_study_can_be_fitted_again():
@@ -149,7 +247,7 @@ def test_a_factorial_study_can_be_fitted_again():
 def test_a_factor_between_items_is_tested_over_its_fillers():
     kinds = {"eat": "a", "see": "a", "get": "a", "run": "b", "sit": "b", "nap": "b", "lie": "b"}
     verbs = [{"text": verb, "kind": kind} for verb, kind in kinds.items()]
-    template = {"sentence": "{who} {verb}", "slots": {"who": ["I", "we", "you"], "verb": verbs}}
+    template = {"sentence": "{who} {verb}", "slots": {"who": ["I", "we"], "verb": verbs}}
     model = PlantedModel("m", lambda text: -(sum(map(ord, text)) % 17))
     study = {
         "title": "t",
@@ -197,12 +295,14 @@ def test_items_that_share_a_sentence_are_one_case():
 def test_words_after_the_scored_region_add_no_evidence(tiny_gpt2):
     def outcome(endings):
         verbs = [{"text": "is", "condition": "good"}, {"text": "are", "condition": "bad"}]
-        slots = {"noun": ["cat", "dog", "cow", "hen"], "verb": verbs, "end": endings}
+        slots = {"noun": ["cat", "dog"], "verb": verbs, "end": endings}
         template = {"sentence": "The {noun} {verb} {end}.", "slots": slots}
         study = {"title": "t", "template": template, "preferences": {"region": "verb"}}
-        return syntaxlab.run_study(study | {"models": [tiny_gpt2]}).predictions[0].overall[0]
+        return (
+            syntaxlab.run_study(study | {"models": [tiny_gpt2]}).prediction("preference").overall[0]
+        )
 
-    assert outcome(["here", "ill", "old", "red"]).p == approx(outcome(["here"]).p, rel=1e-3)
+    assert outcome(["here", "ill"]).p == approx(outcome(["here"]).p, rel=1e-3)
 
 
 def test_a_unit_that_differs_within_a_pair_is_still_one():

@@ -118,12 +118,34 @@ def item_numbers(table: pd.DataFrame) -> pd.Series:
 def unit_of_items(table: pd.DataFrame, column: str) -> pd.Series:
     """For each row, its item's value in this column. Where an item has several, such as "key"
     and "keys", together they are one."""
-    values = table[column].astype("str").fillna("")
-    numbers = item_numbers(table)
-    distinct = pd.DataFrame({"item": numbers, "value": values})[values != ""].drop_duplicates()
+    distinct = _item_values(table, column)
     if distinct["item"].is_unique:
         by_item = distinct.set_index("item")["value"]
     else:
-        by_item = (distinct.sort_values("value").set_index("item")["value"] + " / ").groupby("item")
-        by_item = by_item.sum().str.removesuffix(" / ")
-    return numbers.map(by_item).fillna("").astype("str")
+        parts = distinct.sort_values("value").set_index("item")["value"] + " / "
+        by_item = parts.groupby("item").sum().str.removesuffix(" / ")
+    return item_numbers(table).map(by_item).fillna("").astype("str")
+
+
+def _item_values(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    values = table[column].astype("str").fillna("")
+    return pd.DataFrame({"item": item_numbers(table), "value": values})[
+        values != ""
+    ].drop_duplicates()
+
+
+def unit_columns(table: pd.DataFrame, column: str) -> dict[str, pd.Series]:
+    """One unit, under a blank name. But where items pair the values off in different ways, such
+    as each raising verb with each control verb, there is one for each condition."""
+    units = unit_of_items(table, column)
+    values = _item_values(table, column)["value"]
+    if units[values.index].groupby(values).nunique().max() == 1:
+        return {"": units}
+    own = table[column].astype("str").fillna("")
+    return {
+        condition: own.where(table["condition"] == condition)
+        .groupby(item_numbers(table))
+        .transform("first")
+        .fillna("")
+        for condition in table["condition"].unique()
+    }

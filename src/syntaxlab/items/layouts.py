@@ -49,9 +49,8 @@ class Layout:
             *CELL,
             "sentence",
             "region",
-            *self.factors,
+            *(self.factors or self.implied_factors),
             *self.regions,
-            *self.implied_factors,
         ]
 
 
@@ -68,8 +67,8 @@ class TableReader:
         if table.empty:
             raise InputError(f"{self.path} has no items.")
         pair = None if self.layout.regions else _wide_columns(table)
-        if not self.layout.factors and _needs_factors(table, is_wide=bool(pair)):
-            implied = [name for name in self.layout.implied_factors if name in table]
+        if not self.layout.factors:
+            implied = _needed_factors(table, self.layout.implied_factors)
             self.layout = replace(self.layout, factors=implied)
         items = self._wide(self._with_paradigm(table), *pair) if pair else self._long(table)
         return replace(items, factors=[name for name in self.layout.factors if name in items.table])
@@ -99,7 +98,10 @@ class TableReader:
         if "condition" in table:
             return table.assign(condition=_roles_spelt_alike(table["condition"]))
         factors = self._factors(table)
-        return table.assign(condition=joined_levels(table, factors)) if factors else table
+        if factors:
+            return table.assign(condition=joined_levels(table, factors))
+        is_between_items = bool(self.layout.implied_factors) and "item" in table
+        return table.assign(condition="all") if is_between_items else table
 
     def _with_paradigm(self, table: pd.DataFrame) -> pd.DataFrame:
         return table if "paradigm" in table else table.assign(paradigm=self.paradigm)
@@ -122,7 +124,8 @@ class TableReader:
             row = table[repeated].iloc[0]
             return (
                 f"{self.path}, line {repeated.idxmax()}: item {row['item']} has condition "
-                f"{row['condition']!r} twice. Give each item a name of its own."
+                f"{row['condition']!r} twice. Give each item a name of its own, or in a study name "
+                "the `factors` that tell them apart."
             )
         return None
 
@@ -220,13 +223,17 @@ class TableReader:
         return others
 
 
-def _needs_factors(table: pd.DataFrame, is_wide: bool) -> bool:
-    """Whether `item` and `condition` alone fail to tell its sentences apart."""
+def _needed_factors(table: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
+    """Those that it takes to tell an item's sentences apart."""
     if "item" not in table:
-        return False
-    if not is_wide and "condition" not in table:
-        return True
-    return bool(table.duplicated([name for name in [*CELL, "region"] if name in table]).any())
+        return []
+    keys = [name for name in [*CELL, "region"] if name in table]
+    needed = [name for name in candidates if name in table]
+    for name in reversed(needed.copy()):
+        others = [other for other in needed if other != name]
+        if table.duplicated(keys + others).sum() == table.duplicated(keys + needed).sum():
+            needed = others
+    return needed
 
 
 def _names_its_items(wide: pd.DataFrame, factors: list[str]) -> bool:

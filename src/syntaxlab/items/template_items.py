@@ -16,8 +16,10 @@ from syntaxlab.items.items import (
 )
 from syntaxlab.items.template_settings import Template
 from syntaxlab.items.templates import FRAME, Expansion
-from syntaxlab.stats.contrasts import LEVELS_FOR_A_SAMPLE
 from syntaxlab.trees.sentence import Passage
+
+# Two fillers leave one degree of freedom, and are mostly there for balance.
+_FILLERS_FOR_A_SAMPLE = 3
 
 
 def template_items(
@@ -27,7 +29,8 @@ def template_items(
     `is_paired`, each item must have several conditions."""
     table = expansion.table
     compared = list(dict.fromkeys([*factors, "condition"] if "condition" in table else factors))
-    if missing := [name for name in compared or ["condition"] if name not in table]:
+    needed = [*compared, "condition"] if is_paired and not compared else compared
+    if missing := [name for name in needed if name not in table]:
         raise InputError(
             f"Template: no slot or frame has the attribute {missing[0]!r}. "
             f"{suggest(missing[0], table)}"
@@ -37,7 +40,7 @@ def template_items(
     table = table.assign(paradigm="template", item=numbers).astype({"item": "str"})
     table = table.astype(dict.fromkeys(compared, "str"))
     if "condition" not in table:
-        table["condition"] = joined_levels(table, factors)
+        table["condition"] = joined_levels(table, factors) if factors else "all"
     _check_items(table, compared, identity, is_paired)
     regions = [
         Regions(list(tree.regions), Passage(tree.passage.text, tuple(tree.regions.values())))
@@ -45,7 +48,7 @@ def template_items(
     ]
     items = Items(table, regions, expansion.trees, factors=factors)
     items = items.only(~repeats_an_item(table))  # A frame that lacks a slot comes once a filler.
-    return replace(items, units=_sampled_slots(items.table, expansion, compared))
+    return replace(items, units=_sampled_slots(items.table, expansion))
 
 
 def _identity(
@@ -93,19 +96,10 @@ def _check_items(
         )
 
 
-def _sampled_slots(table: pd.DataFrame, expansion: Expansion, compared: list[str]) -> list[str]:
-    """Those that carry a factor between items, and then those with many fillers."""
-    is_between = table.groupby("item")[compared].nunique().max() == 1
-    between = set(is_between.index[is_between])
-    carriers, others = [], []
-    for name, attributes in expansion.attributes.items():
-        if name not in table:
-            continue
-        if between & set(attributes):
-            carriers.append(name)
-        elif unit_of_items(table, unit_column(table, name)).nunique() >= LEVELS_FOR_A_SAMPLE:
-            others.append(name)
-    return carriers + others
+def _sampled_slots(table: pd.DataFrame, expansion: Expansion) -> list[str]:
+    slots = [name for name in expansion.attributes if name in table]
+    sizes = {name: unit_of_items(table, unit_column(table, name)).nunique() for name in slots}
+    return [name for name in slots if sizes[name] >= _FILLERS_FOR_A_SAMPLE]
 
 
 def unit_column(table: pd.DataFrame, name: str) -> str:

@@ -92,7 +92,7 @@ def _summary(run: "Run") -> dict[str, Any]:
     labels = Labels(run.record["labels"])
     return {
         "run": run.record,
-        "cards": [card(result, labels) for result in run.predictions],
+        "cards": [card(result, labels) for result in run.predictions.values()],
         "models": list(run.record["provenance"].get("models", {})),
     }
 

@@ -86,14 +86,13 @@ class Run:
         return list(self.record["headlines"])
 
     @property
-    def predictions(self) -> list[Result]:
-        return list(map(Result.from_plain, self.record["predictions"]))
+    def predictions(self) -> dict[str, Result]:
+        return {saved["name"]: Result.from_plain(saved) for saved in self.record["predictions"]}
 
     @checked
     def prediction(self, name: str) -> Result:
-        results = {result.name: result for result in self.predictions}
-        self._check_name("prediction", name, list(results))
-        return results[name]
+        self._check_name("prediction", name, list(self.predictions))
+        return self.predictions[name]
 
     @checked
     def table(self, name: str) -> pd.DataFrame:

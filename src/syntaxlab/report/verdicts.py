@@ -21,6 +21,10 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     UNTESTABLE = "untestable"
 
+    def __bool__(self) -> bool:
+        """Or `if verdict` would hold of a refuted prediction too."""
+        return self is Verdict.MET
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -102,11 +106,14 @@ class Result:
     def outcome(self, model: str | None = None, group: str = "") -> Outcome:
         """Without `model`, for all the models together."""
         model = self.overall[0].model if model is None else model
+        if model not in {outcome.model for outcome in self.outcomes}:
+            model = model.rpartition("/")[2]  # A model's title is its name without the owner.
         for kind, given in (("model", model), ("group", group)):
             known = [getattr(outcome, kind) for outcome in self.outcomes]
             if given not in known:
+                fault = f"has no {kind} {given!r}" if given else f"needs a `{kind}`"
                 choices = suggest(str(given), filter(None, known))
-                raise InputError(f"Prediction {self.name} has no {kind} {given!r}. {choices}")
+                raise InputError(f"Prediction {self.name} {fault}. {choices}")
         return next(o for o in self.outcomes if (o.model, o.group) == (model, group))
 
     @property

@@ -13,11 +13,12 @@ from syntaxlab.analyses.preferences.plan import (
     MEASURES,
     PAIR_MEASURES,
     Plan,
+    with_levels,
     with_one_spelling,
     with_order_names,
 )
 from syntaxlab.analyses.preferences.regions import spans_of
-from syntaxlab.items.items import ITEM, Items, Regions, is_condition, item_numbers, unit_of_items
+from syntaxlab.items.items import ITEM, Items, Regions, is_condition, item_numbers, unit_columns
 from syntaxlab.items.syntaxgym import TIE
 from syntaxlab.items.template_items import unit_column
 from syntaxlab.report.numbers import listing
@@ -33,20 +34,34 @@ def evidence_of(plan: Plan, measured: Measured) -> Evidence:
     def for_each_model(values: pd.Series) -> pd.Series:
         return values.iloc[rows].reset_index(drop=True)
 
-    units = {
-        name: unit_of_items(items.table, unit_column(items.table, name)) for name in plan.units
-    }
+    units = _units(plan, items.table)
     name, independent = _independent(plan, measured)
     return Evidence(
         _table(plan, measured),
         _measures(plan, measured),
-        factors=list(dict.fromkeys([*plan.levels, "condition"])),
+        factors=_factors(plan, items.table),
         units={name: for_each_model(values) for name, values in units.items()},
         independent=(name, for_each_model(independent)),
         item=for_each_model(item_numbers(items.table)),
         attested=for_each_model(pd.Series(items.attested)) if items.attested else None,
         min_units=plan.settings.min_items if plan.reorders else 2,
     )
+
+
+def _factors(plan: Plan, table: pd.DataFrame) -> list[str]:
+    if plan.reorders:
+        return ["order"]
+    factors = list(plan.levels)
+    is_settled = bool(factors) and table.groupby(factors)["condition"].nunique().max() == 1
+    return factors if is_settled else [*factors, "condition"]
+
+
+def _units(plan: Plan, table: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        f"{condition} {name}".lstrip(): values
+        for name in plan.units
+        for condition, values in unit_columns(table, unit_column(table, name)).items()
+    }
 
 
 def _table(plan: Plan, measured: Measured) -> pd.DataFrame:
@@ -71,9 +86,7 @@ def _table(plan: Plan, measured: Measured) -> pd.DataFrame:
         table = with_order_names(table)
         names = [reordering.language.name for reordering in plan.source]
         categories |= {"language": names, "paradigm": names}
-    for name, levels in categories.items():
-        table[name] = pd.Categorical(table[name].astype("str"), levels)
-    return table[is_kept]
+    return with_levels(table, categories)[is_kept]
 
 
 def _measures(plan: Plan, measured: Measured) -> dict[str, Measure]:
@@ -116,6 +129,12 @@ def _independent(plan: Plan, measured: Measured) -> tuple[str, pd.Series]:
     numbers = item_numbers(items.table)
     keys = pd.factorize(texts.mask(texts == "", "\t" + numbers.astype("str")))[0]
     sets = pd.Series(linked(numbers.to_numpy(), keys) + 1)
+    if "given_item" in items.table:  # A sheet of pairs gave several the same name.
+        given = items.table["given_item"].fillna("")
+        names = (
+            items.table["paradigm"] + "\t" + given.mask(given == "", "\t" + numbers.astype("str"))
+        )
+        sets = pd.Series(linked(pd.factorize(sets)[0], pd.factorize(names)[0]) + 1)
     return "item" if sets.nunique() == numbers.nunique() else "independent item", sets
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from syntaxlab.analyses.preferences.plan import Plan, shortest_items
 from syntaxlab.analyses.preferences.regions import spans_of
 from syntaxlab.items.items import Items, item_numbers
+from syntaxlab.items.judgements import JUDGEMENT
 from syntaxlab.report.blocks import Example, Examples
 from syntaxlab.trees.scripts import is_unspaced
 from syntaxlab.trees.sentence import Span
@@ -25,9 +26,11 @@ def sample_item(plan: Plan, items: Items) -> Examples:
         regions = items.regions[row] if plan.regions else None
         marks = spans_of(regions, plan.regions[row]) if regions else [(_own_part(text, texts), "")]
         title = ", ".join(labels(str(table[column][row])) for column in columns)
+        if JUDGEMENT in table and table[JUDGEMENT].fillna("")[row]:
+            title += f", judged {table[JUDGEMENT][row]}"
         examples.append(Example(title, text, marks, None if plan.settings.stimuli else False))
     marked = "what is scored" if plan.regions else "where the sentences differ"
-    return Examples(f"A random item. The marks show {marked}.", examples)
+    return Examples(f"A random item. Any marks show {marked}.", examples)
 
 
 def _shared_start(texts: Sequence[str]) -> int:
@@ -36,7 +39,8 @@ def _shared_start(texts: Sequence[str]) -> int:
 
 
 def _own_part(text: str, texts: Sequence[str]) -> Span:
-    """What is left without the words that all the texts start and end with."""
+    """What is left without the words that all the texts start and end with; nothing if there are
+    none."""
     start = _shared_start(texts)
     end = len(text) - _shared_start([other[start:][::-1] for other in texts])
 
@@ -48,7 +52,7 @@ def _own_part(text: str, texts: Sequence[str]) -> Span:
         start -= 1
     while is_inside_a_word(end):
         end += 1
-    return start, end
+    return (0, 0) if not start and not any(map(str.isalnum, text[end:])) else (start, end)
 
 
 def reordered_items(plan: Plan, items: Items) -> Examples:

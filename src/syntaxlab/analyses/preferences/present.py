@@ -6,11 +6,12 @@ import pandas as pd
 
 from syntaxlab.analyses.preferences import present_orders
 from syntaxlab.analyses.preferences.accuracy import OVERALL
+from syntaxlab.analyses.preferences.design import is_between_items
 from syntaxlab.analyses.preferences.differences import differences_table
 from syntaxlab.analyses.preferences.examples import sample_item
 from syntaxlab.analyses.preferences.factorial import Factorial
 from syntaxlab.analyses.preferences.measure import Measured
-from syntaxlab.analyses.preferences.plan import Plan, is_between_items
+from syntaxlab.analyses.preferences.plan import Plan
 from syntaxlab.analyses.preferences.present_checks import (
     attribute_blocks,
     check_blocks,
