@@ -1,3 +1,4 @@
+import re
 import zlib
 
 import plain_models
@@ -7,8 +8,10 @@ from planted import PlantedModel
 from pytest import approx
 
 import syntaxlab
+from syntaxlab.analyses.counts.summarise import order_tests
 from syntaxlab.analyses.published import agreement
 from syntaxlab.stats.units import Estimate
+from syntaxlab.study.file import read_study
 
 
 def naive_orders(path):
@@ -177,3 +180,37 @@ def test_an_attested_sentence_meets_a_constructed_one_only_if_the_study_says_so(
 )
 def test_only_equivalence_agrees_with_a_published_null(estimate, se, sign, margin, expected):
     assert agreement(Estimate(estimate, se, 30), sign, margin, 0.05).name == expected
+
+
+@pytest.mark.parametrize(
+    ("counts", "pattern"),
+    [
+        ((90, 90, 20, 0), "as predicted"),
+        ((1, 1, 90, 20), "rarer than its rival only"),
+        ((90, 90, 2, 2), "harmony only"),
+        ((90, 90, 0, 20), "against the prediction"),
+        ((9, 9, 9, 9), "inconclusive"),
+        ((90, 0, 20, 0), "untestable"),
+    ],
+)
+def test_each_reading_of_a_table_of_orders(counts, pattern):
+    structure = read_study("fofc").study.structure
+    assert (
+        order_tests(dict(zip(structure.cells, counts, strict=True)), structure, 0.05).pattern
+        == pattern
+    )
+
+
+@pytest.mark.parametrize(("lead", "verdict"), [(1, "penalty"), (-1, "reverse"), (0, "unclear")])
+def test_each_verdict_on_a_penalty(lead, verdict):
+    words = [f"can/AUX/0/root see/VERB/1/comp:aux n{n}/NOUN/2/comp:obj" for n in range(12)]
+    languages = {"X": {"corpus": write("a.conllu", conllu(*words))}}
+
+    def score(text):
+        wobble = int(re.search(r"\d+", text)[0]) % 3 - 1
+        return (lead + wobble) * text.startswith("can n")
+
+    settings = {"models": [PlantedModel("m", score)], "languages": languages, "counts": None}
+    assert list(syntaxlab.run_study("fofc", settings=settings).table("penalties")["verdict"]) == [
+        verdict
+    ]

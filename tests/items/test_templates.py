@@ -1,5 +1,6 @@
 import pytest
 from helpers import GPT2
+from planted import PlantedModel
 
 import syntaxlab
 from syntaxlab.items.templates import expand
@@ -12,9 +13,18 @@ def test_a_frame_without_a_slot_gives_its_item_once():
         for length, phrase in (("short", ""), ("long", "near the {other} "))
         for condition, verb in (("good", "are"), ("bad", "is"))
     ]
-    template = {"sentence": frames, "slots": {"noun": ["cats", "dogs"], "other": ["a", "b", "c"]}}
+    template = {
+        "sentence": frames,
+        "slots": {"noun": ["cats", "dogs", "owls"], "other": ["a", "b", "c"]},
+    }
     settings = {"template": template, "preferences": {}}
-    assert "8 items" in syntaxlab.check_study(syntaxlab.new_study("s.toml"), settings)
+    assert "12 items" in syntaxlab.check_study(syntaxlab.new_study("s.toml"), settings)
+    longer = {"expect": "[length=long] < [length=short]", "value": "difference"}
+    model = PlantedModel("m", lambda text: -(sum(map(ord, text)) ** 2 % 17))
+    run = syntaxlab.run_study(
+        "s.toml", None, settings | {"models": [model], "predictions.p": longer}
+    )
+    assert run.prediction("p").outcome().p > 0
     with pytest.raises(syntaxlab.InputError, match="has no region 'other'"):
         syntaxlab.check_study("s.toml", settings | {"preferences": {"region": "other"}})
 

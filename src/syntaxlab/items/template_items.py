@@ -42,6 +42,10 @@ def template_items(
     if "condition" not in table:
         table["condition"] = joined_levels(table, factors) if factors else "all"
     _check_items(table, compared, identity, is_paired)
+    for slot in template.slots:
+        is_absent = pd.Series([slot not in tree.regions for tree in expansion.trees])
+        for column in {slot, unit_column(table, slot)} - set(compared):
+            table[column] = table[column].mask(is_absent, "")
     regions = [
         Regions(list(tree.regions), Passage(tree.passage.text, tuple(tree.regions.values())))
         for tree in expansion.trees

@@ -17,7 +17,10 @@ class Labels:
     words: Mapping[str, str] = field(default_factory=dict)
 
     def __call__(self, name: str) -> str:
-        return self.words.get(name, name)
+        """Also of several levels together, such as "sg, same"."""
+        if name in self.words:
+            return self.words[name]
+        return ", ".join(self.words.get(level, level) for level in name.split(", "))
 
     def plural(self, name: str) -> str:
         return plural(self._noun(name))

@@ -57,16 +57,19 @@ class CellMeans:
     def variances(self, units: Array) -> list[Variance]:
         """What sampling these units, numbered from 0 for each value, adds to the total's variance.
         There is a part for each set of cells that share no unit with the others, and it is NaN
-        if some cell has a single unit."""
+        if a cell that counts has a single unit."""
         cell_count = len(self.weights)
         pairs, pair_of_row = np.unique(units * cell_count + self.cells, return_inverse=True)
         unit, cell = np.divmod(pairs, cell_count)
-        if np.bincount(cell).min() < 2:
+        is_alone = np.bincount(cell)[cell] == 1
+        if self.weights[cell[is_alone]].any():
             return [Variance(nan, nan)]
         share = np.bincount(pair_of_row, self.shares)
         residuals = self.values - self.means[self.cells]
         pull = np.bincount(pair_of_row, self.shares * residuals)
-        influence = np.bincount(unit, self.weights[cell] * pull / _shrinkage(share, cell))
+        influence = np.bincount(
+            unit, self.weights[cell] * pull / np.where(is_alone, 1, _shrinkage(share, cell))
+        )
         load = np.bincount(unit, np.abs(self.weights[cell]) * share)
         block_of_unit = _blocks(unit, cell)
         blocks = [block_of_unit == block for block in np.unique(block_of_unit[load > 0])]
@@ -88,7 +91,7 @@ def _shrinkage(share: Array, cell: Array) -> Array:
     much, whether its rows vary apart or together."""
     apart = 1 - share
     together = 1 - 2 * share + np.bincount(cell, share**2)[cell]
-    return np.asarray(np.sqrt(np.minimum(apart, together)))
+    return np.asarray(np.sqrt(np.minimum(apart, together).clip(0)))
 
 
 def _blocks(unit: Array, cell: Array) -> Array:

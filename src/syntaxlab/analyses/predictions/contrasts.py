@@ -113,7 +113,11 @@ def _stacked(evidence: Evidence, total: Sum, value: str, equal: Array | None) ->
 
 def unit_groupings(evidence: Evidence, fixed: Collection[str] = ()) -> dict[str, Array]:
     """What a test on these rows is over: by name, a number for each row."""
-    sampled = {name: values for name, values in evidence.units.items() if name not in fixed}
+    sampled = {
+        name: values
+        for name, values in evidence.units.items()
+        if name not in fixed and _has_unit(evidence, name).any()
+    }
     if not sampled and evidence.independent:
         sampled = dict([evidence.independent])
     groupings = {name: evidence.codes(values) for name, values in sampled.items()}
@@ -121,6 +125,13 @@ def unit_groupings(evidence: Evidence, fixed: Collection[str] = ()) -> dict[str,
     names = [name for index, name in enumerate(groupings) if not index or groupings[name].any()]
     kept = outermost([groupings[name] for name in names])
     return {names[index]: groupings[names[index]] for index in kept}
+
+
+def _has_unit(evidence: Evidence, name: str) -> Array:
+    """A sentence whose frame lacks a slot has no filler of it, and so does not vary with them."""
+    if name not in evidence.units:
+        return np.ones(len(evidence.table), bool)
+    return np.asarray(evidence.units[name].loc[evidence.table.index] != "")
 
 
 def equal_units(evidence: Evidence, groupings: dict[str, Array]) -> Array | None:
@@ -139,8 +150,10 @@ def _unit_variances(
         count = int(codes.max()) + 1
         if not index and count < evidence.min_units:
             raise Untestable(f"It has {counted(count, name)}, of the {evidence.min_units} needed.")
-        parts += stack.cells.variances(codes[stack.rows])
-        if math.isnan(parts[-1].value):
+        cells = stack.cells
+        has_unit = np.bincount(cells.cells, _has_unit(evidence, name)[stack.rows]) > 0
+        parts += replace(cells, weights=cells.weights * has_unit).variances(codes[stack.rows])
+        if any(math.isnan(part.value) for part in parts):
             raise Untestable(f"A condition has only one {name}, so nothing replicates it.")
     return parts
 

@@ -98,7 +98,7 @@ def _rows(evidence: Evidence, prediction: Prediction) -> tuple[pd.DataFrame, dic
     table = table[np.isin(cells, cells[has_response])]  # A pair's value is on one row.
     faults = {"lacks a value of the formula": table.isna().any(axis=1)}
     if evidence.attested is not None and not prediction.compare_attested:
-        faults["has an attested sentence, which is left out"] = evidence.attested[table.index]
+        faults["has an attested sentence"] = evidence.attested[table.index]
     items = table.index.to_series() if evidence.item is None else evidence.item[table.index]
     left_out = {reason: items[rows].nunique() for reason, rows in faults.items() if rows.any()}
     return table[~np.any(list(faults.values()), axis=0)], left_out
