@@ -191,6 +191,19 @@ def test_mistakes_about_pairs(prediction, words):
         syntaxlab.check_study("agreement-attraction", settings)
 
 
+def test_letter_case_in_a_sheet():
+    table = crossed(item=range(8), condition=["good", "bad"])
+    table["NOUN"] = np.repeat(["key", "key", "key", "Key", "dog", "dog", "cat", "cat"], 2)
+    table.to_csv("a.csv", index=False)
+    stated = {"p": {"expect": "[noun=key] > [noun=dog]", "value": "difference"}}
+    preferences = {"stimuli": "a.csv", "unit": "noun"}
+    with pytest.warns(syntaxlab.SyntaxlabWarning) as caught:
+        plan_of(
+            planted_study(table, scores_for(table), preferences=preferences, predictions=stated)
+        )
+    assert "count as two" in str(caught[0].message) and "sometimes 'Key'" in str(caught[1].message)
+
+
 def test_pooling_good_and_bad_sentences_draws_a_warning():
     with pytest.warns(syntaxlab.SyntaxlabWarning, match="averages the scores of good and bad"):
         plan_of(

@@ -70,8 +70,10 @@ def test_unit_tests_match_plain_references():
     sums = np.abs(np.array(list(product((1, -1), repeat=6))) @ (values[6:] - values[:6]))
     assert permutation_test(paired, 0).p == approx(np.mean(sums >= sums[0] - 1e-9))
     line = stats.linregress(values[:6], values[6:])
-    adjusted = mean_adjusted_for(values[6:], values[:6])
-    assert (adjusted.estimate, adjusted.se) == approx((line.intercept, line.intercept_stderr))
+    adjusted = mean_adjusted_for(values[6:], values[:6], np.ones(6), [np.arange(6)])
+    rests = [np.delete(np.arange(6), row) for row in range(6)]
+    others = [stats.linregress(values[rest], values[6 + rest]).intercept for rest in rests]
+    assert (adjusted.estimate, adjusted.se) == approx((line.intercept, np.sqrt(5 * np.var(others))))
 
 
 def test_tied_arrangements_count_as_extreme():

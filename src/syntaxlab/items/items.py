@@ -136,7 +136,7 @@ def _item_values(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def unit_columns(table: pd.DataFrame, column: str) -> dict[str, pd.Series]:
     """One unit, under a blank name. But where items pair the values off in different ways, such
-    as each raising verb with each control verb, there is one for each condition."""
+    as each verb of one class with each of another, there is one for each condition."""
     units = unit_of_items(table, column)
     values = _item_values(table, column)["value"]
     if units[values.index].groupby(values).nunique().max() == 1:

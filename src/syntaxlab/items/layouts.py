@@ -41,6 +41,8 @@ class Layout:
     """What goes between regions."""
     implied_factors: Sequence[str] = ()
     """Columns to take as factors if none is named, where a table's rows need some."""
+    others: Sequence[str] = ()
+    """More columns that a study names, which the header may spell in any letter case."""
 
     @property
     def known_columns(self) -> list[str]:
@@ -50,6 +52,7 @@ class Layout:
             "sentence",
             "region",
             *(self.factors or self.implied_factors),
+            *self.others,
             *self.regions,
         ]
 

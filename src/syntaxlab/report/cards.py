@@ -32,7 +32,7 @@ class Card(NamedTuple):
 def card(result: Result, labels: Labels) -> Card:
     overall = result.overall
     tally = Counter(outcome.verdict for outcome in overall)
-    in_groups = ", ".join(f"{v} in {tally[v]}" for v in Verdict if tally[v]) + f" of {len(overall)}"
+    in_groups = ", ".join(f"{tally[verdict]} {verdict}" for verdict in Verdict if tally[verdict])
     lines = [_line(result, outcome, labels) for outcome in overall[:_MOST_GROUPS]]
     notes = [_basis(result, labels), *_by_model(result)]
     if len(overall) > _MOST_GROUPS:

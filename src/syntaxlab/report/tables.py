@@ -6,7 +6,7 @@ from syntaxlab.report.numbers import cell
 from syntaxlab.trees.drawing import latex_text
 
 # In characters: what fits across a screen, A4 and a phone; and where a cell's text wraps.
-_SCREEN, _PAGE, _PHONE, _WRAP = 116, 100, 40, 18
+_SCREEN, _PAGE, _PHONE, _WRAP = 116, 108, 40, 18
 _PADDING = 2
 
 

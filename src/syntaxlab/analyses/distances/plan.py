@@ -70,7 +70,11 @@ def _template_items(context: Context) -> Items:
 
 
 def _sheet_items(context: Context, settings: Distances) -> Items:
-    layout = Layout([settings.condition], settings.regions)
+    layout = Layout(
+        [settings.condition],
+        settings.regions,
+        others=[settings.unit, *settings.random, *settings.covariates],
+    )
     items = read_items(located(settings.stimuli, context.find), layout)
     if not items.regions or not all(items.regions):
         raise InputError("[distances] needs stimuli that all have regions, to name words by.")

@@ -7,11 +7,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure, Picks, as_numbers
+from syntaxlab.analyses.predictions.evidence import (
+    MODEL,
+    Evidence,
+    Measure,
+    Picks,
+    as_numbers,
+    plain_level,
+)
 from syntaxlab.analyses.predictions.expectation import Pick, Test, parse_expectation, pick_text
 from syntaxlab.analyses.predictions.regression import check_coefficients
 from syntaxlab.analyses.predictions.settings import Prediction
-from syntaxlab.errors import InputError, suggest
+from syntaxlab.errors import InputError, suggest, warn
 from syntaxlab.stats.formulas.terms import parse_formula
 from syntaxlab.stats.formulas.variables import columns_of
 
@@ -151,7 +158,10 @@ def _check_values(test: Test, outline: Outline) -> None:
     column = outline.column(test.column)
     if column is None:
         return
+    levels = list(map(str, column.dropna().unique()))
     for value in test.values:
         if not Picks(column.to_frame()).passing(Test(test.column, (value,))).any():
-            levels = map(str, column.dropna().unique())
             raise InputError(f"{test.column} is never {value!r}. {suggest(value, levels)}")
+        alike = [level for level in levels if level.casefold() == value.casefold()]
+        if others := [level for level in alike if plain_level(level) != plain_level(value)]:
+            warn(f"{test.column} is sometimes {others[0]!r}, which {value!r} does not pick.")

@@ -19,6 +19,7 @@ from syntaxlab.items.sources import located
 from syntaxlab.items.template_items import template_items, unit_column
 from syntaxlab.items.templates import expand
 from syntaxlab.report.numbers import listing
+from syntaxlab.sheets.cells import find_lookalike
 
 _IN_EVIDENCE = {
     "model",
@@ -43,7 +44,11 @@ def study_items(context: Context, settings: Preferences) -> Items:
     predictions pick by and that tell an item's sentences apart."""
     if settings.stimuli:
         layout = Layout(
-            list(settings.factors), settings.regions, settings.separator, _picked_by(context)
+            list(settings.factors),
+            settings.regions,
+            settings.separator,
+            _picked_by(context),
+            settings.units,
         )
         items = read_items(located(settings.stimuli, context.find), layout)
         items.require_items()
@@ -160,7 +165,10 @@ def units_of(context: Context, settings: Preferences, items: Items) -> list[str]
 def _check_unit(table: pd.DataFrame, name: str, factors: Sequence[str]) -> None:
     if name in (*factors, "condition"):
         raise InputError(f"{name} is compared, so it cannot also be the `unit`.")
-    is_given = table[name].astype("str").fillna("") != ""
+    values = table[name].astype("str").fillna("")
+    if (slip := find_lookalike(values)) and slip.is_rarer:
+        warn(f"The unit {name} has values that differ only in spelling, and count as two.")
+    is_given = values != ""
     has_one = is_given.groupby(item_numbers(table)).transform("any")
     if not has_one.all():
         raise InputError(f"Item {table['item'][has_one.idxmin()]} has no {name}, its unit.")

@@ -74,7 +74,9 @@ def region_means(regions: pd.DataFrame) -> pd.DataFrame:
         filled = filled.assign(tested_over=filled["item"])
     rows = []
     for panel, part in filled.groupby("panel", sort=False):
-        order = merged_order(part.groupby(CELL, sort=False)["region"].agg(tuple).unique())
+        # As one text for each sentence, since grouping into tuples is slow.
+        texts = (part["region"] + "\0").groupby([part[key] for key in CELL], sort=False).sum()
+        order = merged_order(text.split("\0")[:-1] for text in texts.unique())
         keys = ["condition", "region", "tested_over"]
         by_item = part.groupby([*keys, "item"], sort=False)["surprisal"].sum()
         by_unit = by_item.groupby(keys, sort=False).mean()
