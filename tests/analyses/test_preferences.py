@@ -315,7 +315,8 @@ def test_words_after_the_scored_region_add_no_evidence(tiny_gpt2):
             syntaxlab.run_study(study | {"models": [tiny_gpt2]}).prediction("preference").overall[0]
         )
 
-    assert outcome(["here", "ill"]).p == approx(outcome(["here"]).p, rel=1e-3)
+    for endings in (["here", "ill"], ["here", "ill", "old", "red"]):
+        assert outcome(endings).p == approx(outcome(["here"]).p, rel=1e-3)
 
 
 def test_a_unit_that_differs_within_a_pair_is_still_one():

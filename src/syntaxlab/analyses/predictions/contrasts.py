@@ -82,6 +82,11 @@ def contrast(
         parts = _unit_variances(evidence, stack, groupings)
     except Untestable as reason:
         return replace(found, reason=str(reason))
+    is_idle = sum(part.value for part in parts) < evidence.measure(value).resolution ** 2
+    if is_idle and evidence.units and evidence.independent:
+        # Such as a slot after the scored region, which a causal model never sees.
+        over_items = contrast(replace(evidence, units={}), total, value, compare_attested=True)
+        return replace(over_items, left_out=left_out)
     if len(evidence.models) >= LEVELS_FOR_A_SAMPLE and not compares_models(total):
         parts.append(_model_variance(evidence, stack))
         units[MODEL] = len(evidence.models)
