@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from syntaxlab.errors import InputError
+from syntaxlab.files import checksum
 from syntaxlab.items.syntaxgym import Formula
 from syntaxlab.trees.sentence import Passage, Span
 
@@ -64,6 +65,10 @@ class Items:
     def require_items(self) -> None:
         if self.not_items:
             raise InputError(self.not_items)
+
+    def checksums(self) -> dict[str, str]:
+        """Of the files that they were read from."""
+        return {f"{path.parent.name}/{path.name}": checksum(path) for path in self.files}
 
     @property
     def crossed(self) -> list[str]:

@@ -70,7 +70,9 @@ def planned(file: StudyFile, context: Context) -> list[Planned]:
             if claims:
                 warn(f"[{name}] has nothing to run, so these are not tested: {', '.join(stated)}.")
             continue
-        for claim in claims:
-            check(claim, plan.outline)
+        if claims:
+            outline = plan.outline
+            for claim in claims:
+                check(claim, outline)
         found.append(Planned(steps, plan, claims))
     return found

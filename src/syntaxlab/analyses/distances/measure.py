@@ -8,7 +8,6 @@ import pandas as pd
 from syntaxlab.analyses.analysis import Provenance
 from syntaxlab.analyses.distances.plan import Plan
 from syntaxlab.analyses.distances.variants import Variant
-from syntaxlab.files import checksum
 from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.probes.apply import distance_drawing
 from syntaxlab.probes.gold import Array
@@ -59,7 +58,7 @@ def measure(plan: Plan) -> Measured:
         | {"layers": len(model.probe.layers), "checksum": model.probe.key}
         for title, model in models.items()
     }
-    files = {f"{path.parent.name}/{path.name}": checksum(path) for path in plan.items.files}
+    files = plan.items.checksums()
     return Measured(pairs, models, {"models": checkpoints, "probes": probes, "stimuli": files})
 
 

@@ -115,12 +115,11 @@ def _within_reach(outcome: Outcome, total: Sum) -> Outcome:
 
 
 def _count_outcome(evidence: Evidence, prediction: Prediction, alpha: float) -> Outcome:
-    table = evidence.table
-    counts = table[prediction.value or evidence.default_value].to_numpy(float)
+    counts = evidence.numbers(prediction.value or evidence.default_value)
 
     def row_weights(side: Sum) -> np.ndarray:
         parts = [weight * evidence.picks.rows(pick) for pick, weight in side.weights.items()]
-        return np.asarray(sum(parts, np.zeros(len(table))))
+        return np.asarray(sum(parts, np.zeros(len(counts))))
 
     expectation = parse_expectation(prediction.expect)
     left, right = (float(row_weights(side) @ counts) + side.constant for side in expectation)

@@ -11,7 +11,6 @@ from syntaxlab.analyses.analysis import Provenance
 from syntaxlab.analyses.preferences.pair_sets import OUTCOMES, PairScores, score_items
 from syntaxlab.analyses.preferences.plan import Plan
 from syntaxlab.errors import counted, warn
-from syntaxlab.files import checksum
 from syntaxlab.items.items import BAD, GOOD, ITEM, Items, repeats_an_item
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.sheets.written import making_room
@@ -46,8 +45,7 @@ def measure(plan: Plan) -> Measured:
     dropped = None
     if isinstance(plan.source, Items):
         items = plan.source
-        files = {f"{path.parent.name}/{path.name}": checksum(path) for path in items.files}
-        inputs = {"stimuli": files}
+        inputs = {"stimuli": items.checksums()}
     else:
         found = plan.reordered(plan.source)
         items, dropped = found.items, found.dropped
