@@ -8,10 +8,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """Lines and columns count from 1."""
+
+    source: str
+    line: int
+    column: int
 
 
 class InputError(ValueError):
     """Bad input. The message names the place, the cause and the remedy."""
+
+    def __init__(self, message: str, at: Position | None = None) -> None:
+        super().__init__(message)
+        self.at = at
+        """Where in a request or a study's TOML the fault is, if that is known."""
 
 
 class SyntaxlabWarning(UserWarning):

@@ -32,7 +32,7 @@ lazy from syntaxlab.query.counts import Counts
 lazy from syntaxlab.query.examples import check_style
 lazy from syntaxlab.query.finding import Finding, Selection
 lazy from syntaxlab.query.found import Kept
-lazy from syntaxlab.query.parse import request_text
+lazy from syntaxlab.query.parse import request_text, split_cell
 lazy from syntaxlab.query.search import planned_search
 lazy from syntaxlab.report.matches import SUFFIXES, note, save_matches
 lazy from syntaxlab.report.numbers import association_sentence
@@ -156,6 +156,10 @@ def search(
         Option(metavar="[NAME=]KEY", help="A column, such as X.lemma. By default, each form."),
     ] = None,
     context: Annotated[bool, Option("--context", help="Add left, hit and right columns.")] = False,
+    cell: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=LABEL", help="Only this cell of a count, such as 'V#O=O << V'."),
+    ] = None,
     limit: Annotated[
         int | None,
         Option(min=0, help="By default 20 here, 500 in .html or .tex, else all. 0 is all."),
@@ -191,6 +195,7 @@ def search(
         column or (),
         Selection(limit or None, sample, seed),
         context=context,
+        cell=_cells(cell or []),
         lexicons=lexicons,
         catalogue=catalogue,
         to=to,
@@ -206,6 +211,13 @@ def search(
     say(note(finding))
     if finding.is_complete and len(finding.contributions) > 1:
         _say_contributions(finding.contributions)
+
+
+def _cells(given: Sequence[str]) -> dict[str, str]:
+    cells = dict(map(split_cell, given))
+    if len(cells) < len(given):
+        raise InputError("Give --cell once for each key.")
+    return cells
 
 
 def _check_style(latex_style: str | None, suffix: str) -> None:

@@ -1,6 +1,6 @@
 """Small files and shards gathered into bundles, since each query costs some milliseconds."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from glob import escape
 from typing import NamedTuple
@@ -19,8 +19,10 @@ from syntaxlab.trees.rows import (
     integers,
     numbers_of,
     rekeyed,
+    select_sentences,
     with_column,
 )
+from syntaxlab.trees.scanning import Array
 
 _MOST_PIECES = 1 << (31 - PIECE_SHIFT)
 # Searching a stored word takes about as long as reading this much CoNLL-U.
@@ -62,11 +64,15 @@ class Bundle:
             piece = np.searchsorted(firsts, sentence, "right") - 1
             return _numbered(rows, piece, sentence - firsts[piece])
         tables = [converted_rows(p, self.to, names, trees).select(names) for p in self.pieces]
-        if len(tables) == 1:
-            return tables[0]
-        rows = rekeyed(pa.concat_tables(tables).combine_chunks())
-        piece = np.repeat(np.arange(len(tables)), list(map(len, tables)))
-        return _numbered(rows, piece, numbers_of(rows["sentence"]))
+        return tables[0] if len(tables) == 1 else _joined(dict(enumerate(tables)))
+
+    def sentence_rows(self, numbers: Array) -> pa.Table:
+        """Of a few sentences, which must be there."""
+        if not self.shards:
+            return select_sentences(self.rows(), numbers)
+        piece, within = np.divmod(numbers, 1 << PIECE_SHIFT)
+        used = np.unique(piece).tolist()
+        return _joined({n: self.shards[n].sentence_rows(within[piece == n]) for n in used})
 
     def scan(self, columns: Collection[str], trees: bool) -> str:
         """SQL for the rows of its shards. It has the paths in it, since a view cannot take
@@ -90,6 +96,12 @@ class Bundle:
 
 def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def _joined(by_piece: Mapping[int, pa.Table]) -> pa.Table:
+    rows = rekeyed(pa.concat_tables(by_piece.values()).combine_chunks())
+    piece = np.repeat(list(by_piece), list(map(len, by_piece.values())))
+    return _numbered(rows, piece, numbers_of(rows["sentence"]))
 
 
 def _numbered(rows: pa.Table, piece: np.ndarray, sentence: np.ndarray) -> pa.Table:

@@ -16,10 +16,12 @@ lazy from syntaxlab.corpus.building import Earlier, build_store
 
 
 def open_corpora(
-    corpora: Corpora, to: str | None, workers: Workers, catalogue: Catalogue
+    corpora: Corpora, to: str | None, workers: Workers, catalogue: Catalogue, index_all: bool
 ) -> list[Member]:
+    """With `index_all`, the user's own files are indexed too."""
     found = resolve_named(corpora)
-    indexed = _indexed([Path(named.source) for named in found if named.treebank], to, workers)
+    wanted = [named.source for named in found if named.treebank or index_all]
+    indexed = _indexed([source for source in wanted if isinstance(source, Path)], to, workers)
     opened = []
     for part, corpus in members(found, catalogue):
         own = indexed.get(part) if isinstance(part, Path) else None

@@ -11,7 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 lazy import pyarrow.parquet as pq
 
 from syntaxlab.cache import is_settled, stamp
@@ -19,7 +21,15 @@ from syntaxlab.errors import InputError, check_format
 from syntaxlab.files import read_json, write_bytes, write_json
 from syntaxlab.folders import STORE_MANIFEST as MANIFEST
 from syntaxlab.trees.conllu import NO_TREES
-from syntaxlab.trees.rows import COLUMNS, has_unparsed_words, labels_of, word_count
+from syntaxlab.trees.rows import (
+    COLUMNS,
+    has_unparsed_words,
+    integers,
+    labels_of,
+    numbers_of,
+    rekeyed,
+    word_count,
+)
 from syntaxlab.trees.schemes import scheme_of
 
 FORMAT = 1
@@ -73,6 +83,19 @@ class Shard:
         self.verify()
         with pq.ParquetFile(self.path) as file:
             return file.read([name for name in COLUMNS if name in columns])
+
+    def sentence_rows(self, numbers: NDArray[Any]) -> pa.Table:
+        """Those of a few sentences. No text is decoded for the others."""
+        wanted = np.flatnonzero(np.isin(numbers_of(self.rows(["sentence"])["sentence"]), numbers))
+        with pq.ParquetFile(self.path) as file:
+            schema = file.schema_arrow
+        texts = [column.name for column in schema if pa.types.is_string(column.type)]
+        with pq.ParquetFile(self.path, read_dictionary=texts) as file:
+            start = file.iter_batches(wanted[-1] + 1)
+            rows = pa.Table.from_batches([next(start)])
+            while len(rows) <= wanted[-1]:
+                rows = pa.concat_tables([rows, pa.Table.from_batches([next(start)])])
+        return rekeyed(rows.take(integers(wanted)).cast(schema))
 
     def first_rows(self, count: int, columns: Sequence[str]) -> pa.Table:
         self.verify()

@@ -12,7 +12,7 @@ from syntaxlab.arguments import checked
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
 from syntaxlab.lm import tables
-from syntaxlab.lm.checkpoint import IN_MEMORY
+from syntaxlab.lm.checkpoint import IN_MEMORY, Checkpoint
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.lm.tables import Sentences, Total
@@ -159,10 +159,10 @@ class Model(Scoring):
         its subwords'. Layer n is transformers' `hidden_states[n]`, and the default is all.
         """
         worded = as_worded(sentences, self.settings.leading_space)
-        return word_states(self._reader(), worded, layers)
+        return word_states(self.reader(self.checkpoint), worded, layers)
 
-    def _reader(self) -> StateReader:
-        checkpoint = self.checkpoint
+    def reader(self, checkpoint: Checkpoint) -> StateReader:
+        """For this model's weights, perhaps with a probe's start token. The last one is kept."""
         if self._kept_reader is None or self._kept_reader.network.checkpoint != checkpoint:
             self._kept_reader = StateReader(checkpoint, self.device)
         return self._kept_reader

@@ -16,6 +16,7 @@ from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import progress
 from syntaxlab.trees.drawing import Drawing
 from syntaxlab.trees.sentence import is_punctuation, split_words
+lazy from syntaxlab.lm.model import Model
 lazy from syntaxlab.lm.states import StateReader
 lazy from syntaxlab.probes.fitting import control_seed, examples
 lazy from syntaxlab.probes.metrics import linear_baseline, score_vectors, uuas_breakdown
@@ -87,9 +88,10 @@ def parse_with_probe(
 def _reader(
     probe: Probe, model: StrPath | Scoring | None, device: str | None, trust_remote_code: bool
 ) -> StateReader:
-    if isinstance(model, Scoring):
-        device = device or model.device
-    return reader_for(probe.checkpoint(model, trust_remote_code), device)
+    checkpoint = probe.checkpoint(model, trust_remote_code)
+    if isinstance(model, Model) and device in (None, model.device):
+        return model.reader(checkpoint)
+    return reader_for(checkpoint, device)
 
 
 def distance_drawing(words: list[str], parents: Array, distances: Array) -> Drawing:

@@ -125,15 +125,15 @@ class Probe:
 def load_probe(path: StrPath) -> Probe:
     """A probe's file, or the name of a model for which one is shipped."""
     if not Path(path).is_file():
-        for probe in _shipped():
+        for probe in shipped_probes():
             if str(path) in (probe.model["name"], probe.model["name"].partition("/")[2]):
                 return probe
-        names = ", ".join(probe.model["name"] for probe in _shipped())
+        names = ", ".join(probe.model["name"] for probe in shipped_probes())
         raise InputError(f"There is no probe file {str(path)!r}. Probes are shipped for: {names}.")
     return Probe.from_bytes(Path(path).read_bytes(), path)
 
 
-def _shipped() -> list[Probe]:
+def shipped_probes() -> list[Probe]:
     folder = Path(str(files("syntaxlab.probes") / "shipped"))
     return [load_probe(file) for file in sorted(folder.glob("*.safetensors"))]
 
@@ -141,7 +141,7 @@ def _shipped() -> list[Probe]:
 def shipped_probe(checkpoint: Checkpoint, training: Training) -> Probe | None:
     if checkpoint.start is not None:
         return None
-    for probe in _shipped():
+    for probe in shipped_probes():
         if probe.model["weights"] == checkpoint.weights and probe.training == training:
             return probe
     return None

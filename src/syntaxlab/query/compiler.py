@@ -11,6 +11,7 @@ from syntaxlab.query.scope import Scope
 from syntaxlab.query.sql import Sql, all_of, joined, select, sql
 from syntaxlab.query.syntax import (
     Block,
+    Cell,
     FieldKey,
     Key,
     LinkKey,
@@ -57,10 +58,12 @@ def compile_request(
 ) -> Query:
     """The query for `request`'s matches, with each one's value of every key: as Grew labels its
     clusters, or `typed`. With `enhanced`, empty nodes and the edges in DEPS can match too."""
-    values = Values(enhanced, request.lexicons, () if enhanced else only_placed(request, keys))
+    all_keys = [*keys, *(cell.key for cell in request.cells)]
+    values = Values(enhanced, request.lexicons, () if enhanced else only_placed(request, all_keys))
     conditions = Conditions(values, bind)
     scope, join = bind(request.pattern, None, conditions)
     required = [_holds(block, scope, conditions) for block in request.required]
+    required += [_is_in(cell, scope, conditions) for cell in request.cells]
     excluded = [sql("NOT {}", _holds(block, scope, conditions)) for block in request.excluded]
     words = [sql("{}.word", alias) for alias in scope.nodes.values()]
     keyed = [(_typed if typed else _label)(key, scope, conditions) for key in keys]
@@ -92,6 +95,10 @@ def _holds(block: Block, outer: Scope, conditions: Conditions) -> Sql:
     if not join.tables:
         return sql("coalesce({}, false)", all_of(join.conditions))
     return sql("EXISTS ({})", select(Sql("1"), join.tables, join.conditions))
+
+
+def _is_in(cell: Cell, scope: Scope, conditions: Conditions) -> Sql:
+    return sql("({}) = {}", _label(cell.key, scope, conditions), conditions.values.text(cell.label))
 
 
 def _typed(key: Key, scope: Scope, conditions: Conditions) -> Sql:

@@ -55,7 +55,7 @@ def locate(locator: Locator, bundle: Bundle) -> Located:
     whole = bundle if rows is None else rows
     with opened(whole, keyed.columns, keyed.needs_trees) as database:
         check_suitable(database, keyed, bundle.origins)
-        sentences, counts = _counted(plain, bundle, rows, enough)
+        sentences, counts = counted_by_sentence(plain, bundle, rows, enough)
         matches = np.bincount(sentences >> PIECE_SHIFT, counts, len(bundle.pieces))
         sizes = contributions(database, bundle, matches.astype(int).tolist())
     if not len(sentences):
@@ -64,9 +64,10 @@ def locate(locator: Locator, bundle: Bundle) -> Located:
     return Located(bundle.origins, sentences, counts, matched, sizes)
 
 
-def _counted(
-    query: Query, bundle: Bundle, rows: pa.Table | None, enough: int | None
+def counted_by_sentence(
+    query: Query, bundle: Bundle, rows: pa.Table | None = None, enough: int | None = None
 ) -> tuple[Array, Array]:
+    """The sentences that have matches, and how many each has."""
     parts: Iterator[Bundle | pa.Table] = iter([bundle if rows is None else rows])
     if rows is not None and enough is not None:
         parts = _growing_slices(rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 from syntaxlab.arguments import checked
@@ -47,13 +47,15 @@ class Searcher:
         unique: bool | None = False,
         workers: Workers | None = None,
         catalogue: Catalogue | None = None,
+        index_all: bool = False,
     ) -> None:
-        """If `unique` is None, repeated sentences are left out only if any text was parsed here."""
+        """If `unique` is None, repeated sentences are left out only if any text was parsed here.
+        `index_all` keeps an index of every file in the cache, which repays many requests."""
         check_target(to)
         self.to = to
         self.enhanced = enhanced
         self.workers = workers or Workers()
-        self.members = open_corpora(corpora, to, self.workers, catalogue or {})
+        self.members = open_corpora(corpora, to, self.workers, catalogue or {}, index_all)
         self.corpora = list(dict.fromkeys(member.corpus for member in self.members))
         warn_of_unlisted(self.corpora, catalogue or {})
         self._repeats = None
@@ -122,13 +124,18 @@ class Searcher:
             contributions += tally.contributions
         return Tally(cells, by_corpus(contributions))
 
-    def each[Result](self, function: Callable[[Bundle], Result]) -> Generator[Result]:
-        """Its result for each bundle, in order."""
+    def bundles(self) -> Iterator[Bundle]:
         pairs = zip(bundles(self.members, self.to), self._repeats or repeat(None), strict=False)
-        tasks = (partial(function, replace(bundle, repeats=skipped)) for bundle, skipped in pairs)
+        return (replace(bundle, repeats=skipped) for bundle, skipped in pairs)
+
+    def each[Result](
+        self, function: Callable[[Bundle], Result], start: int = 0
+    ) -> Generator[Result]:
+        """Its result for each bundle from `start` on, in order."""
+        tasks = (partial(function, bundle) for bundle in islice(self.bundles(), start, None))
         shards = self.shards
         is_stored = len(shards) == len(self.members)
-        total = sum(1 for _ in bundles(self.members, self.to)) if is_stored else None
+        total = sum(1 for _ in bundles(self.members, self.to)) - start if is_stored else None
         is_converted = is_stored and all(shard.scheme == self.to for shard in shards)
         results: Generator[Result] = self.workers.run(tasks, threads=not self.to or is_converted)
         with interruptible(), progress("Matching", total, "parts") as bar, closing(results):

@@ -11,7 +11,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
 from lark.exceptions import VisitError
 
-from syntaxlab.errors import InputError, quote_advice, suggest
+from syntaxlab.errors import InputError, Position, quote_advice, suggest
 from syntaxlab.files import StrPath, composed, read_text
 from syntaxlab.query import calls
 from syntaxlab.query.checks import NUMBER, Fault, check_key, check_request
@@ -21,6 +21,7 @@ from syntaxlab.query.syntax import (
     GLOBAL,
     META,
     Block,
+    Cell,
     Constant,
     Edge,
     Entry,
@@ -89,6 +90,22 @@ def parse_key(text: str, request: Request, place: str = "Key") -> Key:
     return key
 
 
+def within_cells(request: Request, cells: Sequence[tuple[str, str]]) -> Request:
+    """Only the matches that a count gives these labels, for these keys."""
+    parsed = [Cell(parse_key(key, request), composed(label)) for key, label in cells]
+    return replace(request, cells=(*request.cells, *parsed))
+
+
+def split_cell(text: str) -> tuple[str, str]:
+    """`KEY=LABEL`, where the key may have its own = inside brackets."""
+    depth = 0
+    for found in re.finditer(r'"(?:[^"\\]|\\.)*"|=\s*/(?:[^/\\\n]|\\.)+/|[][{}=]', text):
+        depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(found[0], 0)
+        if found[0].startswith("=") and not depth:
+            return text[: found.start()], text[found.start() + 1 :]
+    raise InputError(f"Write a cell as KEY=LABEL, such as V.upos=VERB, and not {text}.")
+
+
 def _cleaned(text: str) -> str:
     return composed(text.removeprefix("\ufeff").replace("\r\n", "\n"))
 
@@ -121,9 +138,9 @@ def _parse(text: str, start: str, place: str, check: Any, lexicons: Mapping[str,
         check(parsed)
     except UnexpectedInput as error:
         cause = quote_advice(text, error.line) or _unexpected(error)
-        raise InputError(_located(text, place, error, cause)) from None
+        raise _located(text, place, error, cause) from None
     except Fault as fault:
-        raise InputError(_located(text, place, fault.at, fault.cause)) from None
+        raise _located(text, place, fault.at, fault.cause) from None
     except RecursionError:
         raise InputError(f"{place} is nested too deeply.") from None
     return parsed
@@ -142,12 +159,14 @@ def _unexpected(error: UnexpectedInput) -> str:
     return f"{found} where {choices or 'nothing more'} should be."
 
 
-def _located(text: str, place: str, at: Any, cause: str) -> str:
+def _located(text: str, place: str, at: Any, cause: str) -> InputError:
     line = getattr(at, "line", None) or 1
     column = getattr(at, "column", None) or 1
     skipped = max(0, column - 60)
     shown = text.split("\n")[line - 1].replace("\t", " ")[skipped : skipped + 100]
-    return f"{place}, line {line}, column {column}: {cause}\n  {shown}\n  {'^':>{column - skipped}}"
+    excerpt = f"  {shown}\n  {'^':>{column - skipped}}"
+    message = f"{place}, line {line}, column {column}: {cause}\n{excerpt}"
+    return InputError(message, Position(place, line, column))
 
 
 def _check_separators(tree: Any) -> None:

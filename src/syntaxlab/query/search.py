@@ -18,7 +18,7 @@ from syntaxlab.query.contributions import contributions_table
 from syntaxlab.query.finding import Finding, Selection
 from syntaxlab.query.found import Found, Kept, Match, as_frame
 from syntaxlab.query.matching import Searcher
-from syntaxlab.query.parse import parse_key, read_request
+from syntaxlab.query.parse import parse_key, read_request, within_cells
 from syntaxlab.query.syntax import CONTEXTS
 from syntaxlab.trees.writing import format_rows
 lazy from syntaxlab.query.examples import latex_examples
@@ -116,6 +116,7 @@ def planned_search(
     selection: Selection,
     *,
     context: bool,
+    cell: Mapping[str, str],
     lexicons: Mapping[str, Any] | None,
     catalogue: Any,
     to: str | None,
@@ -125,7 +126,8 @@ def planned_search(
 ) -> Finding:
     """For `search`, and for those who write its matches out as they come."""
     texts = named_keys(columns, context)
-    parsed = read_request(request, lexicons, list(texts.values()))
+    parsed = read_request(request, lexicons, [*texts.values(), *cell])
+    parsed = within_cells(parsed, list(cell.items()))
     if not columns:
         texts = named_keys([f"{name}.form" for name in parsed.pattern.nodes], context)
     keys = {name: parse_key(text, parsed, "Column") for name, text in texts.items()}
@@ -143,6 +145,7 @@ def search(
     sample: int | None = None,
     seed: int = 0,
     context: bool = False,
+    cell: Mapping[str, str] | None = None,
     lexicons: Mapping[str, Any] | None = None,
     catalogue: Any = None,
     to: str | None = None,
@@ -154,7 +157,8 @@ def search(
     """Matches in corpus order: all, the first `limit`, or a `sample` drawn with `seed`.
 
     `columns` are keys, by default each node's form; a dict or `NAME=KEY` names them. `context`
-    adds `left`, `hit` and `right`. The other arguments are as for `count`.
+    adds `left`, `hit` and `right`. `cell` keeps the matches of one cell of a count, as in
+    {"V#O": "O << V"}. The other arguments are as for `count`.
     """
     finding = planned_search(
         request,
@@ -162,6 +166,7 @@ def search(
         columns,
         Selection(limit, sample, seed),
         context=context,
+        cell=cell or {},
         lexicons=lexicons,
         catalogue=catalogue,
         to=to,

@@ -186,11 +186,20 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """The matches to which a count by this key gives this label."""
+
+    key: Key
+    label: str
+
+
+@dataclass(frozen=True)
 class Request:
     pattern: Block
     required: tuple[Block, ...]
     excluded: tuple[Block, ...]
     lexicons: Mapping[str, Lexicon] = field(default_factory=dict)
+    cells: tuple[Cell, ...] = ()
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -4,15 +4,15 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from syntaxlab.arguments import checked
-from syntaxlab.errors import InputError, quote_advice, suggest
+from syntaxlab.errors import InputError, Position, quote_advice, suggest
 from syntaxlab.files import StrPath, read_json, read_text, write_json, write_text
 from syntaxlab.outputs import check_output
 from syntaxlab.report.record import Run
@@ -23,9 +23,6 @@ _BUILTIN = Path(__file__).parent / "builtin"
 _STARTER = Path(__file__).parent / "starter.toml"
 SCHEMA_FILE = "syntaxlab.schema.json"
 
-Source = StrPath | Mapping[str, Any] | Study | Run
-"""A file, the name of a built-in study, its settings, or a run to repeat."""
-
 
 @dataclass(frozen=True)
 class StudyFile:
@@ -33,11 +30,16 @@ class StudyFile:
     study: Study
     folder: Path
     """What the file's paths are relative to."""
+    guard: Callable[[str], None] | None = None
+    """Sees each name before it is read, and may refuse it."""
 
     def find(self, name: str) -> str:
         """A path beside the study file, or else the name as it is."""
         beside = self.folder / name
-        return str(beside) if name and beside.exists() else name
+        found = str(beside) if name and beside.exists() else name
+        if self.guard:
+            self.guard(found)
+        return found
 
     def sources(self) -> dict[str, list[str | pd.DataFrame]]:
         """The `stimuli` of each analysis that has some."""
@@ -75,8 +77,16 @@ class StudyFile:
         return found
 
 
+Source = StrPath | Mapping[str, Any] | Study | Run | StudyFile
+"""A file, the name of a built-in study, its settings, or a run to repeat."""
+
+
+def builtin_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUILTIN.glob("*.toml"))}
+
+
 def _path(study: StrPath) -> Path:
-    builtin = {path.stem: path for path in _BUILTIN.glob("*.toml")}
+    builtin = builtin_studies()
     if Path(study).is_file():
         return Path(study)
     if str(study) not in builtin:
@@ -87,6 +97,9 @@ def _path(study: StrPath) -> Path:
 
 
 def read_study(study: Source, overrides: Mapping[str, Any] | None = None) -> StudyFile:
+    if isinstance(study, StudyFile):
+        changed = _checked(study.name, study.study, overrides, study.folder, study.name)
+        return replace(study, study=changed.study)
     if isinstance(study, Run):
         return _checked(
             study.folder.name,
@@ -107,9 +120,9 @@ def _parsed(path: Path, place: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        advice = quote_advice(text, int(line[1])) if line else None
-        raise InputError(f"{place} is not valid TOML: {error}. {advice or ''}".strip()) from None
+        advice = quote_advice(text, error.lineno) or ""
+        at = Position(str(place), error.lineno, error.colno)
+        raise InputError(f"{place} is not valid TOML: {error}. {advice}".strip(), at) from None
 
 
 def _checked(

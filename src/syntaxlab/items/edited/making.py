@@ -84,11 +84,13 @@ class Making:
         to: str | None,
         workers: Workers,
         catalogue: Catalogue,
+        limit: int | None = None,
     ) -> None:
+        """With a `limit`, only so many matches are edited."""
         self.recipe = recipe
         self.searcher = Searcher(corpora, to, workers=workers, catalogue=catalogue)
         self.finding = Finding(
-            self.searcher, recipe.request, recipe.columns, Selection(seed=recipe.seed)
+            self.searcher, recipe.request, recipe.columns, Selection(limit, seed=recipe.seed)
         )
         self.dropped = Counter[tuple[str | None, str]]()
         """Matches, by language and reason."""
