@@ -34,14 +34,13 @@ lazy from syntaxlab.query.finding import Finding, Selection
 lazy from syntaxlab.query.found import Kept
 lazy from syntaxlab.query.parse import request_text, split_cell
 lazy from syntaxlab.query.search import planned_search
-lazy from syntaxlab.report.matches import SUFFIXES, note, save_matches
+lazy from syntaxlab.report.matches import DEFAULT_LIMITS, SUFFIXES, note, save_matches
 lazy from syntaxlab.report.numbers import association_sentence
 lazy from syntaxlab.sheets.written import write_csv
 
 app = Typer()
 Enhanced = Annotated[bool, Option("--enhanced", help="Include DEPS edges and empty nodes.")]
 Unique = Annotated[bool, Option("--unique", help="Take a repeated sentence once.")]
-_DEFAULT_LIMITS = {"": 20, ".html": 500, ".tex": 500}
 _MOST_CORPORA_LISTED = 60
 
 
@@ -188,7 +187,7 @@ def search(
         refuse_read_back(out, ".conllu", corpora)
     _check_style(latex_style, suffix)
     if limit is None and sample is None and (out or not json):
-        limit = _DEFAULT_LIMITS.get(suffix)
+        limit = DEFAULT_LIMITS.get(suffix)
     finding = planned_search(
         request,
         corpora,

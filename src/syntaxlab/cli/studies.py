@@ -17,18 +17,12 @@ from syntaxlab.cli.options import (
 )
 from syntaxlab.errors import counted
 from syntaxlab.progress import say
+from syntaxlab.study.builtins import builtin_studies
 lazy from syntaxlab.sheets.written import csv_text
 lazy from syntaxlab.study.file import parse_setting
 
 app = Typer()
-Study = Annotated[
-    str,
-    Argument(
-        help="A file, or acceptability, agreement, agreement-attraction, agreement-mechanism, "
-        "dative-alternation, dependency-length, filler-gap, fofc, fofc-complementizer, "
-        "natural-stories, object-control, raising-control, sap-agreement or word-order."
-    ),
-]
+Study = Annotated[str, Argument(help=f"A file, or one of: {', '.join(builtin_studies())}.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key. VALUE is TOML.")
 ]

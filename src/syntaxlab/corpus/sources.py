@@ -106,13 +106,13 @@ def _at_path(name: str) -> Sequence[Source]:
 
 def _folder_files(folder: Path) -> list[Path]:
     listing = list_folder(folder)
-    files = list(filter(_is_corpus_file, listing.files))
-    others = [file for file in listing.files if not _is_corpus_file(file)]
+    files = list(filter(is_corpus_file, listing.files))
+    others = [file for file in listing.files if not is_corpus_file(file)]
     names = set(map(without_compression, files)) if others else set()
     # UD puts each file's raw text beside it.
     unread = [file for file in others if file.with_suffix(".conllu") not in names]
     for file in unread:
-        if _is_corpus_file(file.with_suffix("")) and file.with_suffix("") not in names:
+        if is_corpus_file(file.with_suffix("")) and file.with_suffix("") not in names:
             refuse_unreadable(file)
     if not files:
         stores = f" Name the stores in it, such as {listing.stores[0]}." if listing.stores else ""
@@ -124,7 +124,7 @@ def _folder_files(folder: Path) -> list[Path]:
     return files
 
 
-def _is_corpus_file(path: Path) -> bool:
+def is_corpus_file(path: Path) -> bool:
     return plain_suffix(path) in _SUFFIXES
 
 

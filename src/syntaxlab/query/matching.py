@@ -169,7 +169,14 @@ def count(
     parsed_keys = [parse_key(key, parsed) for key in keys]
     own = read_catalogue(catalogue)
     searcher = Searcher(corpora, to, enhanced, unique, Workers(workers, scheduler), own)
-    cells, contributions = searcher.tally(parsed, parsed_keys, seed)
-    searcher.advise(parsed, parsed_keys, contributions)
-    of_corpus = [corpus_fields(key, parsed) for key in parsed_keys]
-    return Counts(keys, dict(cells), searcher.repeats, contributions, of_corpus, seed)
+    return counted_in(searcher, parsed, keys, parsed_keys, seed)
+
+
+def counted_in(
+    searcher: Searcher, request: Request, texts: list[str], keys: Sequence[Key], seed: int
+) -> Counts:
+    """`texts` are the keys as they were written."""
+    cells, contributions = searcher.tally(request, keys, seed)
+    searcher.advise(request, keys, contributions)
+    of_corpus = [corpus_fields(key, request) for key in keys]
+    return Counts(texts, dict(cells), searcher.repeats, contributions, of_corpus, seed)

@@ -12,6 +12,7 @@ import numpy as np
 from syntaxlab.corpus.bundles import Bundle
 from syntaxlab.corpus.database import interruptible
 from syntaxlab.corpus.store import Shard
+from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import compile_request
 from syntaxlab.query.contributions import Contribution, by_corpus
 from syntaxlab.query.engine import count_bundle
@@ -99,6 +100,8 @@ def neighbours(searcher: Searcher, place: tuple[int, int], reach: int) -> Neighb
     piece, number = place
     members = [member for member in searcher.members if isinstance(member.part, Shard)]
     shards = searcher.shards
+    if not (0 <= piece < len(shards) and 0 <= number < shards[piece].sentences):
+        raise InputError("The corpus has changed since that match was found. Search again.")
     own = shards[piece]
     run: list[Sentence] = []
     middle = 0

@@ -19,7 +19,7 @@ from syntaxlab.query.finding import Finding, Selection
 from syntaxlab.query.found import Found, Kept, Match, as_frame
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, read_request, within_cells
-from syntaxlab.query.syntax import CONTEXTS
+from syntaxlab.query.syntax import CONTEXTS, Key, Request
 from syntaxlab.trees.writing import format_rows
 lazy from syntaxlab.query.examples import latex_examples
 
@@ -109,6 +109,12 @@ def _name_and_key(text: str) -> tuple[str, str]:
     return (composed(named[1]), named[2].strip()) if named else (text, text)
 
 
+def parsed_columns(request: Request, columns: Columns, context: bool) -> dict[str, Key]:
+    """By default, each node's form."""
+    texts = named_keys(columns or [f"{name}.form" for name in request.pattern.nodes], context)
+    return {name: parse_key(text, request, "Column") for name, text in texts.items()}
+
+
 def planned_search(
     request: StrPath,
     corpora: Corpora,
@@ -128,9 +134,7 @@ def planned_search(
     texts = named_keys(columns, context)
     parsed = read_request(request, lexicons, [*texts.values(), *cell])
     parsed = within_cells(parsed, list(cell.items()))
-    if not columns:
-        texts = named_keys([f"{name}.form" for name in parsed.pattern.nodes], context)
-    keys = {name: parse_key(text, parsed, "Column") for name, text in texts.items()}
+    keys = parsed_columns(parsed, columns, context)
     searcher = Searcher(corpora, to, enhanced, unique, workers, read_catalogue(catalogue))
     return Finding(searcher, parsed, keys, selection)
 

@@ -16,6 +16,8 @@ lazy from syntaxlab.report.page import matches_page
 lazy from syntaxlab.sheets.streamed import csv_header, csv_lines
 
 SUFFIXES = (".csv", ".conllu", ".html", ".tex")
+DEFAULT_LIMITS = {"": 20, ".html": 500, ".tex": 500}
+"""By suffix, which is blank for the terminal."""
 
 
 def note(finding: Finding) -> str:

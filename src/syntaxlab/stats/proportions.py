@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 lazy from scipy.stats import beta, binomtest, t
 
-from syntaxlab.stats.units import Estimate
+lazy from syntaxlab.stats.units import Estimate
 
 
 def exact_interval(hits: int, total: int) -> tuple[float, float]:

@@ -17,9 +17,9 @@ from syntaxlab.files import StrPath, read_json, read_text, write_json, write_tex
 from syntaxlab.outputs import check_output
 from syntaxlab.report.record import Run
 from syntaxlab.schema import Schema
+from syntaxlab.study.builtins import BUILTIN, builtin_studies
 from syntaxlab.study.schema import Study
 
-_BUILTIN = Path(__file__).parent / "builtin"
 _STARTER = Path(__file__).parent / "starter.toml"
 SCHEMA_FILE = "syntaxlab.schema.json"
 
@@ -81,10 +81,6 @@ Source = StrPath | Mapping[str, Any] | Study | Run | StudyFile
 """A file, the name of a built-in study, its settings, or a run to repeat."""
 
 
-def builtin_studies() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_BUILTIN.glob("*.toml"))}
-
-
 def _path(study: StrPath) -> Path:
     builtin = builtin_studies()
     if Path(study).is_file():
@@ -111,7 +107,7 @@ def read_study(study: Source, overrides: Mapping[str, Any] | None = None) -> Stu
     if isinstance(study, Mapping | Study):
         return _checked("study", study, overrides, Path.cwd(), "The study")
     path = _path(study)
-    folder = Path.cwd() if path.parent == _BUILTIN else path.absolute().parent
+    folder = Path.cwd() if path.parent == BUILTIN else path.absolute().parent
     return _checked(path.stem, _parsed(path, study), overrides, folder, study)
 
 

@@ -1,6 +1,7 @@
 """Which treebanks there are, and which of them are at hand."""
 
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 lazy import pandas as pd
 
@@ -10,13 +11,23 @@ from syntaxlab.corpus.ud.github import treebank_folder
 from syntaxlab.corpus.ud.names import local_data, local_treebanks, parse_name
 from syntaxlab.errors import InputError, suggest
 
-_COLUMNS = ["treebank", "language", "genus", "family", "where"]
+
+class Treebank(NamedTuple):
+    treebank: str
+    language: str
+    genus: str | None
+    family: str | None
+    where: str
 
 
 @checked
 def treebanks(name: str = "ud:*") -> pd.DataFrame:
     """The treebanks that a name like `ud:Russian-*` or `ud:*@2.18` can mean, with the language,
     genus and family of each. `where` is `local` (in SYNTAXLAB_DATA), `downloaded` or `online`."""
+    return pd.DataFrame(listed_treebanks(name))
+
+
+def listed_treebanks(name: str = "ud:*") -> list[Treebank]:
     wanted = parse_name(name)
     data = local_data()
     release = wanted.release or (data.release if data else catalogue.DEFAULT_RELEASE)
@@ -26,13 +37,13 @@ def treebanks(name: str = "ud:*") -> pd.DataFrame:
     for treebank in [each for each in names if fnmatchcase(each, wanted.pattern)]:
         language = catalogue.language_of(treebank)
         where = "local" if treebank in local else _elsewhere(treebank, release)
-        rows.append((treebank, language.name, language.genus, language.family, where))
+        rows.append(Treebank(treebank, language.name, language.genus, language.family, where))
     if not rows:
         raise InputError(
             f"The catalogue has no treebank {wanted.pattern} in release {release}. "
             + suggest(wanted.pattern, names)
         )
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return rows
 
 
 def _elsewhere(treebank: str, release: str) -> str:
