@@ -1,0 +1,1 @@
+"""The workbench: a local server, and the worker processes that answer for it."""
