@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.15; do \
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: install study test numbers lint bench
+.PHONY: install study serve test numbers lint bench
 
 install: .venv/.installed
 
@@ -21,6 +21,9 @@ install: .venv/.installed
 
 study: .venv/.installed
 	$(BIN)/syntaxlab run raising-control
+
+serve: .venv/.installed
+	$(BIN)/syntaxlab serve
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

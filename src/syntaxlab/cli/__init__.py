@@ -19,6 +19,7 @@ from syntaxlab.cli import (
     probe,
     requests,
     score,
+    serve,
     studies,
     surprisal,
 )
@@ -32,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (studies, requests, pairs, corpora, score, surprisal, intervene, lmer, cache):
+for module in (serve, studies, requests, pairs, corpora, score, surprisal, intervene, lmer, cache):
     app.add_typer(module.app)
 app.add_typer(probe.app, name="probe")
 
