@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import interventions, pairs, tables
+from benchmarks import interventions, pairs, tables, workbench
 from benchmarks.inputs import copied, corpus_file, fresh, large_corpus, treebank_text
 from benchmarks.measure import (
     CORPUS_PEERS,
@@ -331,6 +331,7 @@ DEFAULT = [
     tables.typology,
     pairs.pairs,
     scale,
+    workbench.workbench,
     parse,
     lmer,
     glmer,

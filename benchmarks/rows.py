@@ -12,5 +12,6 @@ def row(work, size, door, ours, peer="", theirs=None):
     field = "work" if door == "Python" else "process"
     seconds, other = getattr(ours, field), getattr(theirs, field, None)
     against = [shown(other), f"{other / seconds:.3g}×"] if theirs else ["", ""]
-    cells = [work, size, door, shown(seconds), f"{ours.megabytes:,.0f}", peer, *against]
+    memory = f"{ours.megabytes:,.0f}" if ours.megabytes else ""
+    cells = [work, size, door, shown(seconds), memory, peer, *against]
     print("| " + " | ".join(cells) + " |", flush=True)

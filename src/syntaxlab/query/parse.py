@@ -150,7 +150,7 @@ def _unexpected(error: UnexpectedInput) -> str:
     if not isinstance(error, UnexpectedToken):
         return "this character cannot stand here. Put such a value in double quotes."
     wanted = {
-        _SPOKEN.get(name) or (pattern.value if pattern.type == "str" else name.lower())
+        _SPOKEN.get(name) or (repr(pattern.value) if pattern.type == "str" else name.lower())
         for name in error.accepts - {"$END"}
         for pattern in [_parser().get_terminal(name).pattern]
     }

@@ -22,7 +22,7 @@ function showFiles({ files, builtin }) {
     h("a", { href: address({ study: name }), "aria-current": name === state.study && "true" }, isolated(name), h("span.quiet", { dir: "auto" }, title));
   refill($("files"), files.length ? files.map(link) : h("p.quiet", {}, "There is none yet. Create one, or make one of a search under Explore."));
   if ($("builtin").length) return;
-  fill($("builtin"), h("option", { value: "" }, "a commented starter"), builtin.map(({ name, title }) => h("option", { title }, name)));
+  fill($("builtin"), h("option", { value: "" }, "the starter"), builtin.map(({ name, title }) => h("option", { title }, name)));
 }
 
 function runCard({ folder, title, created, verdicts, headlines, tables }) {

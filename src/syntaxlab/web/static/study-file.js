@@ -1,6 +1,6 @@
 // Editing a study's file. Each pause saves it, unless another editor has changed it meanwhile.
 
-import { $, debounced, fill } from "./dom.js";
+import { $, debounced, fill, h } from "./dom.js";
 import { Editor } from "./editor.js";
 import { ask, errorBox, Job } from "./jobs.js";
 import { go } from "./state.js";
@@ -24,10 +24,12 @@ function inTurn(act) {
   return queue;
 }
 
+const previewLine = line => h(line.startsWith(" ") ? "p.detail" : "p", { dir: "ltr" }, line.trim());
+
 function check() {
   const { text } = saved;
   checking.run({ file: saved.file }, {
-    result: preview => fill($("preview"), preview),
+    result: preview => fill($("preview"), preview.split("\n").map(previewLine)),
     failure(error) {
       fill($("preview"));
       if (error.at?.source.endsWith(".toml") && text === editor.text) editor.mark(error.at);
