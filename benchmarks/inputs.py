@@ -13,9 +13,10 @@ def treebank_text(*patterns):
 
 
 def corpus_file(name, *patterns):
-    """Without DEPS and empty nodes, which treesearch rejects."""
+    """Without DEPS, empty nodes and MISC entries that lack a value, which treesearch rejects."""
     text = re.sub(r"(?m)^\d+\.\d+\t.*\n", "", treebank_text(*patterns))
     text = re.sub(r"(?m)^(\d+\t(?:[^\t\n]*\t){7})[^\t\n]*", r"\1_", text)
+    text = re.sub(r"(?m)\t(?:[^\t\n]*\|)?[^\t\n=|]+(?:\|[^\t\n]*)?$(?<!\t_)", "\t_", text)
     (WORK / name).write_text(text, "utf-8")
     return WORK / name, len(re.findall(r"(?m)^\d+\t", text))
 

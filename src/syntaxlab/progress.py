@@ -10,6 +10,7 @@ from typing import Any, Self
 lazy from tqdm import tqdm
 
 _REPORT_SECONDS = 0.2
+_QUIET_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -35,46 +36,56 @@ def watching(watcher: Callable[[Step], None]) -> Iterator[None]:
         _watchers.remove(watcher)
 
 
-class _WatchedBar:
+class Progress:
+    """A bar with the time left. Quick steps show nothing, and logs get few lines."""
+
     def __init__(self, description: str, total: int | None, unit: str) -> None:
         self.description = description
         self.total = total
         self.unit = unit
         self._done = 0
+        self._started = time.monotonic()
         self._reported = 0.0
+        self._bar: Any = None
 
     def __enter__(self) -> Self:
         self.update(0)
         return self
 
     def __exit__(self, *_: object) -> None:
-        pass
+        if self._bar is not None:
+            self._bar.close()
 
     def update(self, amount: int = 1) -> None:
         self._done += int(amount)
-        if time.monotonic() - self._reported >= _REPORT_SECONDS:
-            self._reported = time.monotonic()
-            total = self.total and int(self.total)
-            _tell(Step(self.description, self._done, total, self.unit))
+        now = time.monotonic()
+        if _watchers and now - self._reported >= _REPORT_SECONDS:
+            self._reported = now
+            _tell(Step(self.description, self._done, self.total and int(self.total), self.unit))
+        elif self._bar is not None:
+            self._bar.total = self.total
+            self._bar.update(amount)
+        elif not _watchers and now - self._started >= _QUIET_SECONDS:
+            self._bar = self._drawn()
+
+    def skip(self, amount: int) -> None:
+        """For work that was done already, which says nothing of the time left."""
+        self.total = self.total and self.total - amount
+
+    def _drawn(self) -> Any:
+        return tqdm(
+            desc=self.description,
+            total=self.total,
+            initial=self._done,
+            unit=f" {self.unit}",
+            mininterval=_REPORT_SECONDS if sys.stderr.isatty() else 15,
+            smoothing=0.05,
+        )
 
 
 def _tell(step: Step) -> None:
     for watcher in _watchers:
         watcher(step)
-
-
-def progress(description: str, total: int | None, unit: str) -> Any:
-    """A bar with the time left. Quick steps show nothing, and logs get few lines."""
-    if _watchers:
-        return _WatchedBar(description, total, unit)
-    return tqdm(
-        desc=description,
-        total=total,
-        unit=f" {unit}",
-        delay=2,
-        mininterval=0.2 if sys.stderr.isatty() else 15,
-        smoothing=0.05,
-    )
 
 
 def say(message: str) -> None:

@@ -26,6 +26,7 @@ from syntaxlab.cli import (
 from syntaxlab.errors import InputError, SyntaxlabWarning
 from syntaxlab.progress import say
 
+_WITHOUT_MATRICES = {"count", "search", "pairs", "index", "convert"}
 app = typer.Typer(
     help="Test a syntactic hypothesis against corpora and language models.",
     no_args_is_help=True,
@@ -78,6 +79,8 @@ def main(arguments: list[str] | None = None) -> None:
 def run() -> None:
     """As a process. Taking the libraries' objects apart at its end would take over a second."""
     status = 1
+    if _WITHOUT_MATRICES.intersection(sys.argv[1:2]):  # Idle threads would spin on every core.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     @atexit.register  # Before any library does, so that it runs after all that they register.
     def leave() -> None:

@@ -15,7 +15,7 @@ from syntaxlab.corpus.store import Manifest, Shard, Store, finished_shard, shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import PARTIAL, fingerprint
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.trees.rows import anchors
 
 Job = tuple[str, Callable[[Path], Shard]]
@@ -110,7 +110,7 @@ def _make_shards(plan: _Plan, jobs: Iterable[Job], workers: Workers) -> list[Sha
     limit = plan.limit
     with (
         closing(workers.run(plan.tasks(jobs))) as results,
-        progress(plan.folder.name, limit, "sentences") as bar,
+        Progress(plan.folder.name, limit, "sentences") as bar,
     ):
         for shard in results:
             if limit and sentences + shard.sentences > limit:

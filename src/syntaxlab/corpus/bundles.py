@@ -1,6 +1,6 @@
 """Small files and shards gathered into bundles, since each query costs some milliseconds."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from glob import escape
 from typing import NamedTuple
@@ -123,6 +123,28 @@ def bundles(members: Sequence[Member], to: str | None, size: int = BLOCK_BYTES) 
         held += weight
     if pieces:
         yield Bundle(pieces, origins, to)
+
+
+def gathered(some: Iterable[Bundle], words: int) -> Iterator[Bundle]:
+    """Neighbours that are read as they are stored, joined up to so many words."""
+    held: Bundle | None = None
+    for bundle in some:
+        if held and _fit_together(held, bundle, words):
+            pieces, origins = [*held.pieces, *bundle.pieces], [*held.origins, *bundle.origins]
+            held = Bundle(pieces, origins, bundle.to)
+            continue
+        if held:
+            yield held
+        held = bundle
+    if held:
+        yield held
+
+
+def _fit_together(first: Bundle, second: Bundle, words: int) -> bool:
+    if not (first.shards and second.shards) or first.repeats is not None:
+        return False
+    shards = [*first.shards, *second.shards]
+    return len(shards) <= _MOST_PIECES and sum(shard.words for shard in shards) <= words
 
 
 def _pieces(members: Sequence[Member], size: int) -> Iterator[tuple[Part, Corpus]]:

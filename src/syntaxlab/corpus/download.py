@@ -14,7 +14,7 @@ from syntaxlab.cache import lock_for, waiting_for
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import PARTIAL
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 
 _ATTEMPTS = 4
 _AT_A_TIME = 4
@@ -125,7 +125,7 @@ def _save(url: str, path: Path, name: str, bar: Any) -> None:
         reply.raise_for_status()
         if bar is None:
             size = int(reply.headers.get("content-length", 0)) or None
-            bar = held.enter_context(progress(name, size, "bytes"))
+            bar = held.enter_context(Progress(name, size, "bytes"))
         is_rest = reply.status_code == httpx.codes.PARTIAL_CONTENT
         file = held.enter_context(path.open("ab" if is_rest else "wb"))
         for chunk in reply.iter_bytes():

@@ -8,10 +8,10 @@ from syntaxlab.cache import cache_folder, is_settled, stamp
 from syntaxlab.corpus.indexing import index_version, indexing_jobs
 from syntaxlab.corpus.naming import Catalogue, Member, members
 from syntaxlab.corpus.sources import Corpora, resolve_named
-from syntaxlab.corpus.store import Manifest, Shard
+from syntaxlab.corpus.store import Manifest, Shard, recall_intact
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.files import fingerprint
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 lazy from syntaxlab.corpus.building import Earlier, build_store
 
 
@@ -39,7 +39,7 @@ def _indexed(files: Sequence[Path], to: str | None, workers: Workers) -> dict[Pa
     if stale:
         tasks = [partial(_index, file, folders[file], to) for file in stale]
         results: Iterator[list[Shard]] = workers.run(tasks, threads=to is None)
-        with progress("Indexing, just this once", len(tasks), "files") as bar:
+        with Progress("Indexing, just this once", len(tasks), "files") as bar:
             for file, shards in zip(stale, results, strict=True):
                 kept[file] = shards
                 bar.update()
@@ -56,6 +56,7 @@ def _kept(file: Path, folder: Path) -> list[Shard]:
     is_current = manifest and manifest.settings.get("identity") == _identity(file)
     if not (manifest and is_current and manifest.is_complete):
         return []
+    recall_intact(manifest.shards)
     return manifest.shards if all(shard.is_intact for shard in manifest.shards) else []
 
 

@@ -6,8 +6,8 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 lazy import pyarrow.parquet as pq
 
-from syntaxlab.cache import is_settled, stamp
+from syntaxlab.cache import Cache, is_settled, stamp
 from syntaxlab.errors import InputError, check_format
 from syntaxlab.files import read_json, write_bytes, write_json
 from syntaxlab.folders import STORE_MANIFEST as MANIFEST
@@ -34,6 +34,8 @@ from syntaxlab.trees.schemes import scheme_of
 
 FORMAT = 1
 _SHARD_NAME = re.compile(r"[0-9a-f]{32}-(\d+|cut)-[0-9a-f]{8}")
+_WORTH_RECALLING = 1 << 20
+_found_intact: set[str] = set()
 _METADATA_KEY = b"syntaxlab"
 _ENCODINGS = {"sentence": "DELTA_BINARY_PACKED", "key": "DELTA_BINARY_PACKED", "head_key": "PLAIN"}
 # Nearly every request reads these. Left uncompressed, they take a third off a count's time and add
@@ -85,22 +87,14 @@ class Shard:
             return file.read([name for name in COLUMNS if name in columns])
 
     def sentence_rows(self, numbers: NDArray[Any]) -> pa.Table:
-        """Those of a few sentences. No text is decoded for the others."""
+        """Those of a few sentences. Nothing after the last one is decoded."""
         wanted = np.flatnonzero(np.isin(numbers_of(self.rows(["sentence"])["sentence"]), numbers))
-        with pq.ParquetFile(self.path) as file:
-            schema = file.schema_arrow
-        texts = [column.name for column in schema if pa.types.is_string(column.type)]
-        with pq.ParquetFile(self.path, read_dictionary=texts) as file:
-            start = file.iter_batches(wanted[-1] + 1)
-            rows = pa.Table.from_batches([next(start)])
-            while len(rows) <= wanted[-1]:
-                rows = pa.concat_tables([rows, pa.Table.from_batches([next(start)])])
-        return rekeyed(rows.take(integers(wanted)).cast(schema))
+        return rekeyed(self.first_rows(wanted[-1] + 1, COLUMNS).take(integers(wanted)))
 
     def first_rows(self, count: int, columns: Sequence[str]) -> pa.Table:
         self.verify()
         with pq.ParquetFile(self.path) as file:
-            first = next(file.iter_batches(count, columns=columns, use_threads=False), None)
+            first = next(file.iter_batches(count, columns=columns), None)
             return file.read(columns) if first is None else pa.Table.from_batches([first])
 
     def describe(self) -> dict[str, Any]:
@@ -113,17 +107,35 @@ class Shard:
 def _is_intact(path: Path) -> bool:
     if not path.is_file():
         return False
-    return _had_its_checksum(path, stamp(path)) if is_settled(path) else _has_its_checksum(path)
+    if not is_settled(path):
+        return _has_its_checksum(path)
+    key = _state_of(path)
+    if key not in _found_intact and _has_its_checksum(path):
+        _found_intact.add(key)
+        if path.stat().st_size > _WORTH_RECALLING:
+            with suppress(OSError, InputError):  # Without a cache, it only takes longer.
+                _checked_shards().put({key: b""})
+    return key in _found_intact
 
 
 def _has_its_checksum(path: Path) -> bool:
     return path.stem.endswith(f"-{zlib.crc32(path.read_bytes()):08x}")
 
 
-@lru_cache(maxsize=100_000)
-def _had_its_checksum(path: Path, _stamp: tuple[int, ...]) -> bool:
-    """So that a shard is read whole only once, however many requests a study has."""
-    return _has_its_checksum(path)
+def _state_of(path: Path) -> str:
+    return f"{path.name} {stamp(path)}"
+
+
+def _checked_shards() -> Cache:
+    return Cache("checks", 1, "intact shards")
+
+
+def recall_intact(shards: Sequence[Shard]) -> None:
+    """So that a large shard is read whole again only after it has changed."""
+    with suppress(OSError, InputError):
+        large = [shard.path for shard in shards if shard.path.stat().st_size > _WORTH_RECALLING]
+        keys = set(map(_state_of, large)) - _found_intact
+        _found_intact.update(_checked_shards().get_many(keys) if keys else ())
 
 
 def write_shard(
@@ -229,6 +241,7 @@ class Store:
                 f"Store {folder} is unfinished, so its counts would be too low. Wait for the "
                 "command that is making it, or run that command again to resume."
             )
+        recall_intact(manifest.shards)
         return cls(folder, manifest.shards)
 
     def __fspath__(self) -> str:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from syntaxlab.corpus.bundles import Origin
+from syntaxlab.corpus.coded import Coded
 from syntaxlab.corpus.database import Connection
 from syntaxlab.errors import InputError
-from syntaxlab.trees.rows import PIECE_SHIFT
+from syntaxlab.trees.rows import PIECE_SHIFT, strings
 
 _SAMPLE_ROWS = 2000
 
@@ -21,3 +24,11 @@ def refuse_wordless(database: Connection, column: str, origins: Sequence[Origin]
             f"{origins[found[0]].source} is published without its words, which this needs. Restore "
             "them as its README says, or use only tags, features and edges."
         )
+
+
+def may_be_wordless(coded: Coded, column: str) -> bool:
+    """Much quicker, and true wherever `refuse_wordless` would refuse."""
+    codes, values = coded.codes(column)
+    is_blank = codes == values.index(strings(["_"])[0]).as_py()
+    at_the_start = is_blank[:_SAMPLE_ROWS].mean() > 0.25
+    return bool(at_the_start or np.count_nonzero(is_blank) > coded.shard.words / 2)

@@ -11,7 +11,7 @@ import pandas as pd
 from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.tokens import Encoded, Predictions, TokenScores, span_logprobs, unknown_spans
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.trees.joining import is_mostly_unspaced
 from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.sentence import Passage
@@ -59,7 +59,7 @@ class DocumentScorer:
         distinct = sorted(set(passages))  # Sorted, so that shared prefixes meet.
         tables: dict[Passage, Array] = {}
         size = sum(len(passage.spans) for passage in distinct)
-        with progress(f"Reading with {self.model.settings.title}", size, "words") as bar:
+        with Progress(f"Reading with {self.model.settings.title}", size, "words") as bar:
             for some in batched(distinct, _TEXTS_AT_ONCE, strict=False):
                 tables |= dict(zip(some, self._tables(some, bar.update), strict=True))
         table = pd.DataFrame(np.concatenate([tables[own] for own in passages]), columns=COLUMNS)

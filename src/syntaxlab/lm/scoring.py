@@ -18,7 +18,7 @@ from syntaxlab.lm.tokens import (
     mask_groups,
     unknown_spans,
 )
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 lazy from syntaxlab.lm.causal import CausalScorer
 lazy from syntaxlab.lm.live import predicts_tokens
 lazy from syntaxlab.lm.masked import MaskedScorer
@@ -215,7 +215,7 @@ class Scoring:
 
     def _outcomes(self, texts: list[str], boundaries: bool) -> Iterator[Outcome]:
         written = [text for text in texts if text.strip()]
-        with progress(f"Scoring with {self.settings.title}", len(written), "sentences") as bar:
+        with Progress(f"Scoring with {self.settings.title}", len(written), "sentences") as bar:
             for start in range(0, len(written), _TEXTS_AT_ONCE):
                 for outcome in self._chunk(written[start : start + _TEXTS_AT_ONCE], boundaries):
                     bar.update()

@@ -14,7 +14,7 @@ from torch import Tensor
 from syntaxlab.cache import Cache, cache_folder, lock_for, versions, waiting_for
 from syntaxlab.errors import InputError
 from syntaxlab.lm.states import Aligned, StateReader
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 
 _VERSION = 2
 _BLOCK_WORDS = 8192
@@ -57,7 +57,7 @@ class StoredStates:
         needed = sum(4 * self._words(block) * widths[n] for block in work for n in work[block])
         _make_room(needed, self.cache)
         name = self._reader.network.checkpoint.name
-        with progress(f"Hidden states of {name}", sum(map(self._words, work)), "words") as bar:
+        with Progress(f"Hidden states of {name}", sum(map(self._words, work)), "words") as bar:
             for block, missing in work.items():
                 for layer, states in zip(missing, self._compute(block, missing), strict=True):
                     self.cache.put({_key(block, layer): states.tobytes()})

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from syntaxlab.arguments import shown
 from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.tokens import unknown_spans
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.trees.joining import join_regions
 from syntaxlab.trees.scripts import is_unspaced
 from syntaxlab.trees.sentence import Passage, Sentence, split_words
@@ -89,7 +89,7 @@ def word_states(
     reader.check_layers(chosen)
     aligned = [_aligned(reader, each, number) for number, each in enumerate(sentences, 1)]
     found = {}
-    with progress("Hidden states", len(aligned), "sentences") as bar:
+    with Progress("Hidden states", len(aligned), "sentences") as bar:
         for members, by_layer in reader.read(aligned, chosen):
             if len({states.shape for states in by_layer}) > 1:
                 raise InputError("These layers differ in size. Ask for one at a time.")

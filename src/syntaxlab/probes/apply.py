@@ -13,7 +13,7 @@ from syntaxlab.probes.decode import polar_trees, spanning_trees, squared_distanc
 from syntaxlab.probes.gold import Array, make_groups, split_vectors
 from syntaxlab.probes.projection import project, reader_for
 from syntaxlab.probes.saved import Probe
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.trees.drawing import Drawing
 from syntaxlab.trees.sentence import is_punctuation, split_words
 lazy from syntaxlab.lm.model import Model
@@ -37,7 +37,7 @@ def evaluate_probe(
     data = examples(reader, sentences, " ".join(as_list(corpus)))
     groups = make_groups(data.sentences, 0, control_seed(probe.training))
     found = {}
-    with progress("Hidden states", len(data.aligned), "sentences") as bar:
+    with Progress("Hidden states", len(data.aligned), "sentences") as bar:
         for number, [words] in project(reader, data.aligned, [probe]):
             found[number] = words
             bar.update()

@@ -18,7 +18,7 @@ from syntaxlab.probes.metrics import linear_baseline, score_vectors
 from syntaxlab.probes.saved import Probe, Training
 from syntaxlab.probes.trainers import relation_prototypes, train_fast, train_recipe
 from syntaxlab.probes.treebank import Treebank, single_trees
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.trees.sentence import Sentence
 
 
@@ -62,7 +62,7 @@ def fit_probes(
         gold[seed] = groups, make_groups(dev.sentences, groups[-1].rows.stop, seed)
     with (
         stored_states(reader, train.aligned + dev.aligned, list(jobs)) as stored,
-        progress(f"Probes of {checkpoint.name}", len(trainings), "probes") as bar,
+        Progress(f"Probes of {checkpoint.name}", len(trainings), "probes") as bar,
     ):
         for layer in jobs:
             states = stored.layer(layer)

@@ -13,7 +13,7 @@ from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.probes.decode import squared_distances
 from syntaxlab.probes.gold import Array
 from syntaxlab.probes.saved import Probe
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.trees.sentence import Passage
 lazy from syntaxlab.lm.precision import full_precision
 lazy from syntaxlab.lm.states import Aligned, StateReader
@@ -73,7 +73,7 @@ def predict_distances(
     cache = checkpoint.cache("distances", _VERSION, packages, checkpoint.key)
     probe_keys = [probe.key for probe in probes]
     reader = None
-    with progress(f"Distances in {checkpoint.name}", len(passages), "sentences") as bar:
+    with Progress(f"Distances in {checkpoint.name}", len(passages), "sentences") as bar:
         for start in range(0, len(passages), size):
             block = slice(start, start + size)
             block_key = fingerprint(passages[block], width)
@@ -89,7 +89,7 @@ def predict_distances(
                 kept |= added
                 bar.update(len(passages[block]))
             else:
-                bar.total -= len(passages[block])
+                bar.skip(len(passages[block]))
             for index, key in enumerate(keys):
                 with np.load(io.BytesIO(kept[key])) as saved:
                     distances[index, block] = saved["distances"]

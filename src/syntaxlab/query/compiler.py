@@ -8,6 +8,7 @@ import pyarrow as pa
 from syntaxlab.query.conditions import Conditions, RegexTable
 from syntaxlab.query.joins import bind, only_placed
 from syntaxlab.query.scope import Scope
+from syntaxlab.query.sieve import Sieve, sieve_for
 from syntaxlab.query.sql import Sql, all_of, joined, select, sql
 from syntaxlab.query.syntax import (
     Block,
@@ -47,6 +48,11 @@ class Query:
     written: frozenset[str]
     """Which of `form` and `lemma` are read."""
     seed: int
+    sieve: Sieve | None
+    is_local: bool
+    """Whether it reads no rows but those of the words that it binds."""
+    reads_places: bool
+    """If not, a local query's count is the same whatever is in `word` and `head`."""
 
     @property
     def needs_trees(self) -> bool:
@@ -83,6 +89,9 @@ def compile_request(
         unplaced=frozenset(values.unplaced),
         written=frozenset(values.written),
         seed=seed,
+        sieve=None if enhanced else sieve_for(request, all_keys),
+        is_local=values.is_local,
+        reads_places=values.reads_places,
     )
 
 

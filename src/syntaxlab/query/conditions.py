@@ -87,7 +87,7 @@ class Conditions:
             case Edge():
                 return self._starred(clause, scope)
             case Relation():
-                return _relation(clause, scope)
+                return _relation(clause, scope, self.values)
         if isinstance(clause.right, Entry) and not chooses_rows(clause):
             return self._in_no_row(clause.left, clause.right, scope)
         return self._test(clause, scope)
@@ -167,12 +167,12 @@ def _comparison(test: Test, left: Sql, others: Sequence[Sql], scope: Scope) -> S
     return sql("{} IN ({})" if test.sign == "=" else "{} NOT IN ({})", left, right)
 
 
-def _relation(relation: Relation, scope: Scope) -> Sql:
+def _relation(relation: Relation, scope: Scope, values: Values) -> Sql:
     if relation.sign == "<<" and relation.right in scope.nodes:
         # Keys are in the same order as positions, and most joins have read them already.
         return sql("{}.key < {}.key", scope.nodes[relation.left], scope.nodes[relation.right])
-    a, b = _extent(relation.left, scope)
-    c, d = _extent(relation.right, scope)
+    a, b = _extent(relation.left, scope, values)
+    c, d = _extent(relation.right, scope, values)
     if relation.right in scope.nodes:
         return sql("{} + 1 = {}", a, c)
     if relation.left in scope.nodes:
@@ -180,12 +180,12 @@ def _relation(relation: Relation, scope: Scope) -> Sql:
     return sql(_EDGE_RELATIONS[relation.sign], a=a, b=b, c=c, d=d)
 
 
-def _extent(name: str, scope: Scope) -> tuple[Sql, Sql]:
+def _extent(name: str, scope: Scope, values: Values) -> tuple[Sql, Sql]:
     """The first and the last position of a node or an edge."""
     if name in scope.nodes:
-        position = sql("{}.position", scope.nodes[name])
+        position = values.position(scope.nodes[name])
         return position, position
-    positions = sql("{}.position, {}.position", *scope.ends[name])
+    positions = joined(", ", map(values.position, scope.ends[name]))
     return sql("least({})", positions), sql("greatest({})", positions)
 
 

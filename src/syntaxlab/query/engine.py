@@ -16,6 +16,7 @@ from syntaxlab.query.compiler import Query
 from syntaxlab.query.conditions import RegexTable
 from syntaxlab.query.contributions import Contribution
 from syntaxlab.query.expressions import AMBIGUOUS
+from syntaxlab.query.narrowing import narrowed
 from syntaxlab.query.sql import Sql, sql
 from syntaxlab.query.suitability import check_suitable
 from syntaxlab.trees.derived import with_derived
@@ -99,8 +100,12 @@ def count_bundle(query: Query, bundle: Bundle) -> Tally:
     # With one piece, grouping by it too would only take time.
     piece = _PIECE if len(bundle.pieces) > 1 else "0"
     select = ", ".join([f"{piece} AS piece", "count(*)", *keys])
-    with ready(query, bundle, bundle.origins) as database:
-        check_suitable(database, query, bundle.origins)
+    few = narrowed(query, bundle)
+    if few is not None and not len(few):
+        return Tally(Counter(), _stored_sizes(bundle, [0] * len(bundle.pieces)))
+    with ready(query, bundle if few is None else few, bundle.origins) as database:
+        if few is None:
+            check_suitable(database, query, bundle.origins)
         rows = run(database, query, select, "GROUP BY ALL", bundle.repeats).fetchall()
         cells = Counter[tuple[str, ...]]()
         matches = [0] * len(bundle.pieces)
@@ -114,16 +119,23 @@ def contributions(
     database: Connection, bundle: Bundle, matches: Sequence[int]
 ) -> list[Contribution]:
     """Of each piece."""
-    sizes = {number: (shard.sentences, shard.words) for number, shard in enumerate(bundle.shards)}
-    if not sizes or bundle.repeats is not None:
-        kept = "rows"
-        if bundle.repeats is not None:
-            database.register("repeats", bundle.repeats)
-            kept = f"rows {_WITHOUT_REPEATS}"
-        query = f"SELECT {_PIECE}, count(*) FILTER (word = 0), count(*) FILTER (word > 0)"
-        found = database.execute(f"{query} FROM {kept} GROUP BY ALL").fetchall()
-        sizes = {number: (sentences, words) for number, sentences, words in found}
+    if bundle.shards and bundle.repeats is None:
+        return _stored_sizes(bundle, matches)
+    kept = "rows"
+    if bundle.repeats is not None:
+        database.register("repeats", bundle.repeats)
+        kept = f"rows {_WITHOUT_REPEATS}"
+    query = f"SELECT {_PIECE}, count(*) FILTER (word = 0), count(*) FILTER (word > 0)"
+    found = database.execute(f"{query} FROM {kept} GROUP BY ALL").fetchall()
+    sizes = {number: (sentences, words) for number, sentences, words in found}
     return [
         Contribution(origin.corpus, *sizes.get(number, (0, 0)), int(matches[number]))
         for number, origin in enumerate(bundle.origins)
+    ]
+
+
+def _stored_sizes(bundle: Bundle, matches: Sequence[int]) -> list[Contribution]:
+    return [
+        Contribution(origin.corpus, shard.sentences, shard.words, int(own))
+        for origin, shard, own in zip(bundle.origins, bundle.shards, matches, strict=True)
     ]

@@ -86,7 +86,7 @@ class Expressions:
         if field.owner == CORPUS and CORPUS not in scope.labels:
             return self.values.of_corpus(scope.sentence, field.name)
         if field.name in ("length", "delta"):
-            return _offset(field.name, *scope.ends[field.owner])
+            return _offset(self.values, field.name, *scope.ends[field.owner])
         return self.values.label_part(scope.labels[field.owner], field.name)
 
     def _measure(self, measure: Measure, scope: Scope) -> Sql:
@@ -98,7 +98,11 @@ class Expressions:
             return self._context(function, aliases or list(scope.nodes.values()), scope)
         if function == "text":
             return self._phrase(aliases[0], scope)
-        return _offset(function, *aliases) if aliases else self._of_sentence(function, scope)
+        return (
+            _offset(self.values, function, *aliases)
+            if aliases
+            else self._of_sentence(function, scope)
+        )
 
     def _of_sentence(self, name: str, scope: Scope) -> Sql:
         return _at_anchor(self.values.derived_column(Sql("m"), name), scope)
@@ -200,6 +204,6 @@ def _at_anchor(value: Sql, scope: Scope) -> Sql:
     return sql(template, value, ROWS, scope.sentence)
 
 
-def _offset(function: str, source: Sql, target: Sql) -> Sql:
-    delta = sql("({}.position - {}.position)", target, source)
+def _offset(values: Values, function: str, source: Sql, target: Sql) -> Sql:
+    delta = sql("({} - {})", values.position(target), values.position(source))
     return delta if function == "delta" else sql("abs{}", delta)

@@ -9,6 +9,8 @@ _UNIVERSAL = frozenset(
     Clusivity""".split()  # noqa: SIM905
 )
 FEATS_ONLY, MISC_ONLY = "__FEATS__", "__MISC__"
+LABEL_PARTS = {"1": "^([^:@]*)", "2": "^[^:@]*:([^@]*)", "deep": "@(.*)"}
+"""Regexes, for Python and DuckDB alike, whose group is that part of a label."""
 
 
 def place_of(name: str) -> tuple[tuple[str, ...], str]:

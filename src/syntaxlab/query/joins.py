@@ -93,7 +93,7 @@ def _node_tables(new: Mapping[str, Sql], links: _Links, values: Values) -> Join:
     linked = {name for link in links for name in link}
     tables = []
     for name, alias in new.items():
-        relation = values.relation("linked" if name in linked else "nodes")
+        relation = values.relation("linked") if name in linked else values.nodes
         tables.append(sql("{} {}", relation, alias))
     return Join(tuple(tables))
 

@@ -1,7 +1,7 @@
 """Which sentences have matches, and how many. Only then are the wanted ones listed, a batch at a
 time, so that memory does not grow with their number."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from syntaxlab.corpus.database import Connection
 from syntaxlab.query.compiler import Query
 from syntaxlab.query.contributions import Contribution
 from syntaxlab.query.engine import contributions, opened, ready, run
+from syntaxlab.query.narrowing import narrowed
 from syntaxlab.query.suitability import check_suitable
 from syntaxlab.trees.rows import PIECE_SHIFT, anchors, rekeyed, select_sentences
 from syntaxlab.trees.scanning import Array
@@ -68,9 +69,13 @@ def counted_by_sentence(
     query: Query, bundle: Bundle, rows: pa.Table | None = None, enough: int | None = None
 ) -> tuple[Array, Array]:
     """The sentences that have matches, and how many each has."""
-    parts: Iterator[Bundle | pa.Table] = iter([bundle if rows is None else rows])
+    if rows is None:
+        rows = narrowed(query, bundle)
+    parts: Iterable[Bundle | pa.Table] = [bundle]
     if rows is not None and enough is not None:
         parts = _growing_slices(rows)
+    elif rows is not None:
+        parts = [rows] if len(rows) else []
     found = np.zeros((2, 0), int)
     for part in parts:
         with ready(query, part, bundle.origins) as database:

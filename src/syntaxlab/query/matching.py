@@ -1,7 +1,7 @@
 """Counting a request's matches in corpora."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,8 @@ from itertools import islice, repeat
 from typing import Any
 
 from syntaxlab.arguments import checked
-from syntaxlab.corpus.bundles import Bundle, bundles
+from syntaxlab.cores import usable_cores
+from syntaxlab.corpus.bundles import Bundle, bundles, gathered
 from syntaxlab.corpus.database import interruptible
 from syntaxlab.corpus.indexing import check_target
 from syntaxlab.corpus.naming import Catalogue, Corpus, read_catalogue, warn_of_unlisted
@@ -19,9 +20,9 @@ from syntaxlab.corpus.store import Shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import warn
 from syntaxlab.files import StrPath
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.query.advice import absent_terms
-from syntaxlab.query.compiler import compile_request
+from syntaxlab.query.compiler import Query, compile_request
 from syntaxlab.query.contributions import Contribution, by_corpus
 from syntaxlab.query.counts import Counts
 from syntaxlab.query.engine import Tally, count_bundle
@@ -34,6 +35,7 @@ lazy from syntaxlab.corpus.repeats import repeated_sentences
 # Most requests' terms all occur in a file's first few hundred sentences.
 _ADVICE_BYTES = 1 << 20
 _MOST_EXPLAINED = 10
+_GATHERED_WORDS = 5_000_000
 
 
 class Searcher:
@@ -81,7 +83,8 @@ class Searcher:
         absent += matched_anchors(request)
         absent += missed_lookups(request, keys, self.count) if may_count else []
         hints = multiword_hints(request, self._glances(), has_matches)
-        return absent + hints + (self._why_empty(request, contributions) if has_matches else [])
+        is_explained = has_matches and not request.cells
+        return absent + hints + (self._why_empty(request, contributions) if is_explained else [])
 
     def _glances(self, corpus: Corpus | None = None) -> Iterator[Bundle]:
         members = [member for member in self.members if corpus in (None, member.corpus)]
@@ -119,26 +122,41 @@ class Searcher:
         query = compile_request(request, keys, self.enhanced, seed=seed)
         cells = Counter[tuple[str, ...]]()
         contributions = list(map(Contribution, self.corpora))
-        for tally in self.each(partial(count_bundle, query)):
+        for tally in self.tallies(query):
             cells.update(tally.cells)
             contributions += tally.contributions
         return Tally(cells, by_corpus(contributions))
+
+    def tallies(self, query: Query, start: int = 0, gathers: bool = True) -> Generator[Tally]:
+        """From bundle `start` on. A query on few rows takes less time than setting it up does, so
+        if it `gathers`, one serves several bundles."""
+        rest: Iterator[Bundle] = islice(self.bundles(), start, None)
+        if gathers and query.sieve and query.is_local and self._is_stored:
+            words = sum(shard.words for shard in self.shards)
+            rest = gathered(rest, min(_GATHERED_WORDS, words // (2 * usable_cores())))
+        return self.each(partial(count_bundle, query), rest)
+
+    @property
+    def _is_stored(self) -> bool:
+        return len(self.shards) == len(self.members)
 
     def bundles(self) -> Iterator[Bundle]:
         pairs = zip(bundles(self.members, self.to), self._repeats or repeat(None), strict=False)
         return (replace(bundle, repeats=skipped) for bundle, skipped in pairs)
 
     def each[Result](
-        self, function: Callable[[Bundle], Result], start: int = 0
+        self, function: Callable[[Bundle], Result], some: Iterable[Bundle] | None = None
     ) -> Generator[Result]:
-        """Its result for each bundle from `start` on, in order."""
-        tasks = (partial(function, bundle) for bundle in islice(self.bundles(), start, None))
-        shards = self.shards
-        is_stored = len(shards) == len(self.members)
-        total = sum(1 for _ in bundles(self.members, self.to)) - start if is_stored else None
-        is_converted = is_stored and all(shard.scheme == self.to for shard in shards)
+        """Its result for each of `some` bundles, by default all, in order."""
+        some = self.bundles() if some is None else some
+        total = None
+        if self._is_stored:
+            some = list(some)
+            total = len(some)
+        tasks = (partial(function, bundle) for bundle in some)
+        is_converted = self._is_stored and all(shard.scheme == self.to for shard in self.shards)
         results: Generator[Result] = self.workers.run(tasks, threads=not self.to or is_converted)
-        with interruptible(), progress("Matching", total, "parts") as bar, closing(results):
+        with interruptible(), Progress("Matching", total, "parts") as bar, closing(results):
             for result in results:
                 bar.update()
                 yield result

@@ -12,10 +12,8 @@ import numpy as np
 from syntaxlab.corpus.bundles import Bundle
 from syntaxlab.corpus.database import interruptible
 from syntaxlab.corpus.store import Shard
-from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import compile_request
 from syntaxlab.query.contributions import Contribution, by_corpus
-from syntaxlab.query.engine import count_bundle
 from syntaxlab.query.found import Kept, Match, Names, tabulate
 from syntaxlab.query.locating import Located, batches, counted_by_sentence
 from syntaxlab.query.matching import Searcher
@@ -59,14 +57,21 @@ class Pager:
         total = sum(self._totals())
         if enough is not None and total >= enough:
             return total
-        counting = self.searcher.each(partial(count_bundle, self._plain), len(self._counted))
+        counting = self.searcher.tallies(self._plain, len(self._counted), gathers=enough is None)
         with closing(counting):
             for tally in counting:
-                self._counted.append(tally.contributions)
+                self._note(tally.contributions)
                 total += tally.cells.total()
                 if enough is not None and total >= enough:
                     break
         return total
+
+    def _note(self, parts: list[Contribution]) -> None:
+        """Those of the next bundles' pieces."""
+        while parts:
+            size = len(self._bundles[len(self._counted)].pieces)
+            self._counted.append(parts[:size])
+            parts = parts[size:]
 
     def matches(self, ranks: Sequence[int]) -> list[Match]:
         """At these places among all the matches, in this order. Those past the end are left out."""
@@ -100,8 +105,6 @@ def neighbours(searcher: Searcher, place: tuple[int, int], reach: int) -> Neighb
     piece, number = place
     members = [member for member in searcher.members if isinstance(member.part, Shard)]
     shards = searcher.shards
-    if not (0 <= piece < len(shards) and 0 <= number < shards[piece].sentences):
-        raise InputError("The corpus has changed since that match was found. Search again.")
     own = shards[piece]
     run: list[Sentence] = []
     middle = 0
@@ -125,5 +128,8 @@ def neighbours(searcher: Searcher, place: tuple[int, int], reach: int) -> Neighb
 
 
 def _starts_a_document(previous: Sentence, sentence: Sentence) -> bool:
-    has_moved = previous.meta("document") != sentence.meta("document")
-    return has_moved or bool(re.search(r"(?m)^#\s*newdoc\b", sentence.comments))
+    if previous.meta("document") != sentence.meta("document"):
+        return True
+    if name := sentence.meta("newdoc id"):  # Some treebanks repeat it before every sentence.
+        return name != previous.meta("newdoc id")
+    return bool(re.search(r"(?m)^#\s*newdoc\b", sentence.comments))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from syntaxlab.query.features import entry_pattern, place_of
+from syntaxlab.query.features import LABEL_PARTS, entry_pattern, place_of
 from syntaxlab.query.lexicons import Lexicon
 from syntaxlab.query.relations import BASIC, ENHANCED
 from syntaxlab.query.sql import Sql, joined, parameter, sql, table
@@ -14,21 +14,19 @@ from syntaxlab.trees.derived import needs
 from syntaxlab.trees.rows import PIECE_SHIFT
 from syntaxlab.trees.sentence import meta_pattern
 
-_LABEL_PARTS = {"1": Sql("'^([^:@]*)'"), "2": Sql("'^[^:@]*:([^@]*)'"), "deep": Sql("'@(.*)'")}
-
 
 def simplified(value: Sql, wanted: Sequence[str]) -> Sql:
     """`value` without the steps that cannot change whether it is one of `wanted`. DuckDB filters
     a bare column as it scans."""
     bare = value.unnormalised
-    if bare is None or not all(map(_has_one_spelling, wanted)):
+    if bare is None or not all(map(has_one_spelling, wanted)):
         return value
     if bare.with_underscores is not None and "_" not in wanted:
         return bare.with_underscores
     return sql("({})", bare)
 
 
-def _has_one_spelling(text: str) -> bool:
+def has_one_spelling(text: str) -> bool:
     # Only these ASCII characters have a second spelling.
     return text.isascii() and not re.search("[;`K]", text)
 
@@ -80,8 +78,20 @@ class Values:
         """The features that are looked for in both FEATS and MISC."""
         self.written: set[str] = set()
         """Which of `form` and `lemma` are read."""
+        self.reads_places = False
+        """Whether any test or key reads a word's number."""
         self._numbers = count()
-        self.nodes = self.relation("nodes")
+        self.relation("nodes")
+
+    @property
+    def nodes(self) -> Sql:
+        self.reads_places = True  # Only its number shows a row to be a word.
+        return self.relation("nodes")
+
+    @property
+    def is_local(self) -> bool:
+        reads_others = self.derived or "comments" in self.columns
+        return not reads_others and set(self.relations) <= {"nodes", "linked"}
 
     def fresh(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
@@ -95,6 +105,10 @@ class Values:
     def column(self, alias: Sql, name: str) -> Sql:
         self.columns.add(name)
         return sql("{}.{}", alias, Sql(name))
+
+    def position(self, node: Sql) -> Sql:
+        self.reads_places = True
+        return sql("{}.position", node)
 
     def derived_column(self, alias: Sql, name: str) -> Sql:
         self.derived.add(name)
@@ -142,13 +156,14 @@ class Values:
         if name in ("form", "lemma", "textform", "wordform"):
             self.columns.add("form")
             self.written.add("lemma" if name == "lemma" else "form")
+        self.reads_places |= name in ("__id__", "textform", "wordform")
         match name:
             case "form":
                 return _normalised(self.column(node, "form"))
             case "lemma" | "upos" | "xpos" | "feats" | "deprel":
                 return self._stored(node, str(name))
             case "position":
-                return sql("{}.position", node)
+                return self.position(node)
             case "__id__":
                 return sql("coalesce({}, {}.word::TEXT)", self.column(node, "id"), node)
             case "textform":
@@ -179,7 +194,7 @@ class Values:
             return sql("if(starts_with({}, 'E:'), 'yes', NULL)", label)
         if self.enhanced:
             label = sql("regexp_replace({}, '^E:', '')", label)
-        return _normalised(_first_group(label, _LABEL_PARTS[name]))
+        return _normalised(_first_group(label, Sql(f"'{LABEL_PARTS[name]}'")))
 
     def distinct_features(self, name: str) -> Sql:
         """A query for every value that nodes have for the feature `name`."""

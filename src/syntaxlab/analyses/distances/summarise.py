@@ -18,7 +18,7 @@ from syntaxlab.analyses.predictions.plan import Claim
 from syntaxlab.analyses.predictions.settings import Prediction
 from syntaxlab.analyses.published import Agreement, agreement
 from syntaxlab.analyses.terms import model_rows, terms_of
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.stats.mixed.summary import Summary as Fit
 from syntaxlab.stats.units import mean_estimate, permutation_test
 
@@ -135,7 +135,7 @@ def pair_summaries(plan: Plan, evidence: Evidence) -> dict[str, PairSummary]:
     models = {}
     summaries = {}
     parts = {name: rows for (name,), rows in evidence.groups(["pair"]).items()}
-    with progress("Mixed models", 2 * len(parts), "steps") as bar:
+    with Progress("Mixed models", 2 * len(parts), "steps") as bar:
         for name, rows in parts.items():
             if is_testable(rows.table["condition"], rows.table["unit"]):
                 models[name] = PairModel(rows.table, plan.settings)

@@ -13,7 +13,7 @@ from syntaxlab.cache import cache_folder
 from syntaxlab.corpus.ud.catalogue import file_prefix, split_of
 from syntaxlab.errors import InputError, counted
 from syntaxlab.files import read_json, write_json
-from syntaxlab.progress import progress, say
+from syntaxlab.progress import Progress, say
 lazy from syntaxlab.corpus.download import a_few_at_a_time, download, remote_size
 
 LISTING_URL = "https://api.github.com/repos/UniversalDependencies/{folder}/contents?ref={release}"
@@ -112,7 +112,7 @@ def list_files(
         tasks = [
             partial(each.look_up, sorted(splits, key="test dev train".find)) for each in unknown
         ]
-        with progress("Looking up treebanks", len(tasks), "treebanks") as bar:
+        with Progress("Looking up treebanks", len(tasks), "treebanks") as bar:
             for _ in a_few_at_a_time(tasks):
                 bar.update()
     return {each.name: each.files(splits) for each in repositories}
@@ -125,6 +125,6 @@ def fetch(files: Sequence[RemoteFile]) -> None:
     size = sum(file.size for file in missing)
     treebanks = counted(len({file.path.parent for file in missing}), "treebank")
     say(f"Downloading {counted(len(missing), 'file')} of {treebanks}: {size / 1e6:,.1f} MB.")
-    with progress("Downloading", size, "bytes") as bar:
+    with Progress("Downloading", size, "bytes") as bar:
         tasks = [partial(download, file.url, file.path, file.is_whole, bar) for file in missing]
         list(a_few_at_a_time(tasks))

@@ -20,7 +20,7 @@ from syntaxlab.lm.interventions.patches import Patch, Site
 from syntaxlab.lm.interventions.schedule import Schedule
 from syntaxlab.lm.interventions.sites import Sites
 from syntaxlab.lm.scoring import Scoring
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.stats.subspaces import random_subspace
 from syntaxlab.trees.scanning import Array
 
@@ -76,7 +76,7 @@ class Intervener:
             (*own.site, own.action.name, _digest(own.basis), _digest(own.mean)) for own in patches
         ]
         parts = [np.zeros((0, 2, len(patches) + 1), np.float32)]
-        with progress(what, len(items), "items") as bar:
+        with Progress(what, len(items), "items") as bar:
             for some in batched(items, _ITEMS_AT_ONCE, strict=False):
                 compute = partial(self._log_odds, some, patches, bar.update)
                 parts.append(self._remembered(("odds", some, key), compute))
@@ -118,7 +118,7 @@ class Intervener:
             rng = np.random.default_rng(seed)
             frame = random_subspace(self.width, self.width, rng)
             batches = schedule.batches(len(usable), rng)
-            with progress(what, schedule.steps, "steps") as bar:
+            with Progress(what, schedule.steps, "steps") as bar:
                 return trained(
                     self.sites, usable, places, frame, rank, schedule, batches, bar.update
                 )

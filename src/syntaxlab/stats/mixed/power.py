@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.progress import progress
+from syntaxlab.progress import Progress
 from syntaxlab.stats.formulas.factors import Array
 from syntaxlab.stats.mixed.combinations import Combination, combination_name, weights_of
 from syntaxlab.stats.mixed.fitted import Fitted
@@ -82,7 +82,7 @@ def power_curve(
         raise InputError(f"Each count must be 2 or more, and make at most {MAX_ROWS:,} rows.")
     studies = [_Study(fitted, units, count) for count in counts]
     points = []
-    with progress("Simulating", runs * len(counts), "fits") as bar:
+    with Progress("Simulating", runs * len(counts), "fits") as bar:
         for count, study in zip(counts, studies, strict=True):
             rng = np.random.default_rng([seed, count])
             p = np.empty(runs)
