@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.inputs import copied, fresh, large_corpus
+from benchmarks.inputs import copied, large_corpus
 from benchmarks.measure import WORK, Measured, command
 from benchmarks.rows import row
 
@@ -50,10 +50,13 @@ def workbench():
 
     file, words = large_corpus()
     for copies in (1, round(1e8 / words)):
-        command("index", *copied(file, copies), "--out", fresh("store"))
-        serve = [Path(sys.executable).with_name("syntaxlab"), "serve", "store", "--no-browser"]
+        command("index", *copied(file, copies), "--out", WORK / f"store{copies}")
+        serve = [Path(sys.executable).with_name("syntaxlab"), "serve", "--no-browser"]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        with subprocess.Popen(serve, cwd=WORK, **output) as server, sync_playwright() as driver:
+        with (
+            subprocess.Popen([*serve, f"store{copies}"], cwd=WORK, **output) as server,
+            sync_playwright() as driver,
+        ):
             page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(server.stdout.readline().strip())
             page.wait_for_selector("#inventory, article", state="attached")

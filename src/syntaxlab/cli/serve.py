@@ -19,7 +19,7 @@ app = Typer()
 def serve(
     corpora: Annotated[
         list[str] | None,
-        Argument(metavar="[CORPUS]...", help="CoNLL-U files, folders, stores or ud: names."),
+        Argument(metavar="CORPUS", help="CoNLL-U files, folders, stores or ud: names."),
     ] = None,
     port: Annotated[
         int | None, Option(min=0, max=65535, help="By default 8427, or else any that is free.")

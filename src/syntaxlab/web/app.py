@@ -1,9 +1,13 @@
 """The workbench's routes."""
 
 import asyncio
+import base64
+import hashlib
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +20,14 @@ from starlette.staticfiles import StaticFiles
 
 from syntaxlab.errors import InputError
 from syntaxlab.files import atomic, parse_json
-from syntaxlab.web.pool import Pool, failure
+from syntaxlab.web.pool import Pool, failure, is_last
 from syntaxlab.web.running import Running
 from syntaxlab.web.tasks import RUN, TASKS
 from syntaxlab.web.workspace import EXPORTS, RESULTS, UPLOADS, check_upload, own_path
 
 _STATIC = Path(__file__).parent / "static"
 MAX_BODY = 4 << 20
-# A file in the working folder may be anyone's, so it runs no script and loads nothing.
-_INERT = {
-    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; "
-    "img-src data:"
-}
+_REPORT = Path(__file__).parents[1] / "report/templates/report.html"
 
 
 class Workbench:
@@ -73,6 +73,8 @@ class Workbench:
         try:
             while line := await lines.get():
                 yield line
+                if is_last(line):
+                    break
         finally:
             doing.cancel()
 
@@ -105,15 +107,25 @@ async def _upload(request: Request) -> Response:
     return JSONResponse({"name": f"{UPLOADS}/{name}"})
 
 
+@cache
+def _inert() -> dict[str, str]:
+    """A file in the working folder may be anyone's, so it loads nothing, and runs no script but
+    the one that every report has."""
+    [script] = re.findall(rb"(?s)<script>(.*)</script>", _REPORT.read_bytes().replace(b"\r", b""))
+    digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
+    allowed = f"style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'"
+    return {"Content-Security-Policy": f"sandbox allow-scripts; default-src 'none'; {allowed}"}
+
+
 async def _file(request: Request) -> Response:
     """An export, or part of a run."""
     path = own_path(request.path_params["path"])
     if not path.is_file():
         raise HTTPException(404)
     if path.is_relative_to(own_path(EXPORTS)):
-        return FileResponse(path, filename=path.name, headers=_INERT)
+        return FileResponse(path, filename=path.name, headers=_inert())
     if path.is_relative_to(own_path(RESULTS)):
-        return FileResponse(path, headers=_INERT)
+        return FileResponse(path, headers=_inert())
     raise HTTPException(404)
 
 

@@ -29,6 +29,8 @@ class Guard:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
+                if scope["path"].endswith("/icon.svg"):  # Or each step of history fetches it.
+                    headers["Cache-Control"] = "max-age=86400"
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)

@@ -22,6 +22,10 @@ _WAIT_SECONDS = 0.2
 _DIED = "The worker process ended, most often for want of memory. Finished work is kept."
 
 
+def is_last(line: bytes) -> bool:
+    return line.splitlines()[-1].startswith(b'{"end"')
+
+
 def failure(message: str) -> bytes:
     """The events of a task that ended thus."""
     return _line({"error": {"message": message}}) + _line({"end": {"warnings": []}})
@@ -38,6 +42,7 @@ class Pool:
         self._idle = {lane: asyncio.LifoQueue[Process]() for lane in Lane}
         self._slots = {lane: asyncio.Semaphore(MOST_WORKERS[lane]) for lane in Lane}
         self._processes: dict[Process, Lane] = {}
+        self._tidying: set[asyncio.Task[None]] = set()
 
     async def warm(self) -> None:
         for lane in (Lane.FILES, Lane.PAGES, Lane.COUNTS):
@@ -52,21 +57,22 @@ class Pool:
         limit = task.patience and task.patience * self.time_limit
         async with self._slots[task.lane]:
             process = await self._free(task.lane)
+            has_ended = False
             try:
                 async with asyncio.timeout(limit):
                     await _send(process, [name, asked])
                     await _relay(process, tell)
+                has_ended = True
             except TimeoutError:
                 tell(failure(_too_slow(limit)))
-                await self._stop(process)
-            except asyncio.CancelledError:
-                await asyncio.shield(self._stop(process))
-                raise
             except EOFError, ConnectionError, ValueError:
                 tell(failure(_DIED))
-                await self._end(process)
-            else:
-                await self._release(process)
+            finally:
+                # In a task of its own, which no later cancelling reaches.
+                tidying = asyncio.create_task((self._release if has_ended else self._stop)(process))
+                self._tidying.add(tidying)
+                tidying.add_done_callback(self._tidying.discard)
+                await asyncio.shield(tidying)
 
     async def _free(self, lane: Lane) -> Process:
         with suppress(TimeoutError):
@@ -81,7 +87,7 @@ class Pool:
         command = [sys.executable, "-P", "-m", "syntaxlab.web.worker", lane.name]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, limit=_LONGEST_LINE, start_new_session=True
+            *command, stdin=pipe, stdout=pipe, limit=_LONGEST_LINE
         )
         self._processes[process] = lane
         await _send(process, asdict(self.workspace))
@@ -101,16 +107,16 @@ class Pool:
                 os.kill(process.pid, signal.SIGINT)
                 await _relay(process, lambda _: None)
         except EOFError, OSError, ValueError:
-            await self._end(process)
+            await self._end(process, grace=0)
         else:
             await self._release(process)
 
-    async def _end(self, process: Process) -> None:
+    async def _end(self, process: Process, grace: float = _GRACE_SECONDS) -> None:
         self._processes.pop(process, None)
         assert process.stdin
         process.stdin.close()
         with suppress(OSError):
-            async with asyncio.timeout(_GRACE_SECONDS):
+            async with asyncio.timeout(grace):
                 os.kill(process.pid, signal.SIGINT)
                 await process.wait()
         with suppress(ProcessLookupError):
@@ -136,6 +142,6 @@ async def _relay(process: Process, tell: Tell) -> None:
     assert process.stdout
     while line := await process.stdout.readline():
         tell(line)
-        if line.startswith(b'{"end"'):
+        if is_last(line):
             return
     raise EOFError

@@ -7,10 +7,12 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Iterator
 from importlib import import_module
+from types import FrameType
 from typing import Any, BinaryIO, get_type_hints
 
 from pydantic_core import to_json
@@ -20,6 +22,7 @@ from syntaxlab.progress import watching
 from syntaxlab.web.tasks import TASKS, Lane
 from syntaxlab.web.workspace import Workspace
 
+_RETRY_SECONDS = 0.05
 _WARMED = {Lane.PAGES: ["matches"], Lane.COUNTS: ["matches", "clusters"]}
 
 
@@ -29,12 +32,21 @@ class Worker:
         self._output = output
         self._writing = threading.Lock()
         self._is_working = False
+        self._task_number = 0
 
-    def interrupt(self, *_: object) -> None:
+    def interrupt(self, _: int, frame: FrameType | None) -> None:
         """A request to stop may come just after the task has ended."""
-        if self._is_working:
-            self._is_working = False
-            raise KeyboardInterrupt
+        if not self._is_working:
+            return
+        if _is_importing(frame):  # A library that is half imported would stay broken.
+            threading.Timer(_RETRY_SECONDS, self._interrupt_again, [self._task_number]).start()
+            return
+        self._is_working = False
+        raise KeyboardInterrupt
+
+    def _interrupt_again(self, task_number: int) -> None:
+        if task_number == self._task_number:
+            os.kill(os.getpid(), signal.SIGINT)
 
     def _send(self, **event: Any) -> None:
         line = to_json(event, inf_nan_mode="null") + b"\n"
@@ -50,6 +62,7 @@ class Worker:
                     for result in self._results(name, asked):
                         self._send(result=result)
                 finally:
+                    self._task_number += 1
                     self._is_working = False
             except KeyboardInterrupt:
                 self._send(error={"message": "Cancelled."})
@@ -65,6 +78,11 @@ class Worker:
         yield from answer if isinstance(answer, Iterator) else [answer]
 
 
+def _is_importing(frame: FrameType | None) -> bool:
+    files = (own.f_code.co_filename for own, _ in traceback.walk_stack(frame))
+    return any(file.startswith("<frozen importlib") for file in files)
+
+
 def _answers(module: str) -> Any:
     return import_module(f"syntaxlab.web.answers.{module}")
 
@@ -78,6 +96,15 @@ def _described(error: Exception) -> dict[str, Any]:
     return {"message": f"A fault in syntaxlab: {error!r:.300}. The terminal has the details."}
 
 
+def _leave_with(server: int) -> None:
+    """A server that is killed cannot stop its workers."""
+    while os.getppid() == server:
+        time.sleep(1)
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(2)
+    os._exit(1)
+
+
 def main(lane: Lane, workspace: Workspace) -> None:
     # Whatever a library prints must not get between the events.
     output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
@@ -85,6 +112,7 @@ def main(lane: Lane, workspace: Workspace) -> None:
     warnings.simplefilter("ignore", SyntaxlabWarning)
     worker = Worker(workspace, output)
     signal.signal(signal.SIGINT, worker.interrupt)
+    threading.Thread(target=_leave_with, args=[os.getppid()], daemon=True).start()
     for module in _WARMED.get(lane, []):
         _answers(module)
     for line in sys.stdin.buffer:

@@ -35,16 +35,18 @@ class Workspace:
         if not name or not (is_path or path.exists()):
             return
         if not self._holds(path) or not all(map(self._holds, _reached(path))):
-            raise InputError(
-                f"{name} is outside the working folder, or links to something that is. Copy it "
-                "into the folder, or name it when you start the workbench."
+            raise _outside(
+                name, " Copy it into the folder, or name it when you start the workbench."
             )
 
     def _holds(self, path: Path) -> bool:
-        real = path.resolve()
-        return real.is_relative_to(Path.cwd().resolve()) or any(
-            map(real.is_relative_to, self._granted)
-        )
+        return any(map(path.resolve().is_relative_to, [Path.cwd().resolve(), *self._granted]))
+
+
+def _outside(name: str | Path, remedy: str = "") -> InputError:
+    return InputError(
+        f"{name} is outside the working folder, or links to something that is.{remedy}"
+    )
 
 
 def _reached(path: Path) -> list[Path]:
@@ -61,7 +63,7 @@ def own_path(name: str | Path) -> Path:
     """A path in the working folder itself, to write to or to serve."""
     real = Path(name).resolve()
     if not real.is_relative_to(Path.cwd().resolve()):
-        raise InputError(f"{name} is outside the working folder, or links to something that is.")
+        raise _outside(name)
     return real
 
 

@@ -84,13 +84,16 @@ class Making:
         to: str | None,
         workers: Workers,
         catalogue: Catalogue,
-        limit: int | None = None,
+        matches: int | None = None,
     ) -> None:
-        """With a `limit`, only so many matches are edited."""
+        """With `matches`, only a sample of so many is edited."""
         self.recipe = recipe
         self.searcher = Searcher(corpora, to, workers=workers, catalogue=catalogue)
         self.finding = Finding(
-            self.searcher, recipe.request, recipe.columns, Selection(limit, seed=recipe.seed)
+            self.searcher,
+            recipe.request,
+            recipe.columns,
+            Selection(sample=matches, seed=recipe.seed),
         )
         self.dropped = Counter[tuple[str | None, str]]()
         """Matches, by language and reason."""

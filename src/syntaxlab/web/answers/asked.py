@@ -1,12 +1,12 @@
 """What the page says of its search."""
 
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
 from syntaxlab.corpus.naming import read_catalogue
 from syntaxlab.errors import InputError
+from syntaxlab.files import fingerprint
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, parse_request, within_cells
 from syntaxlab.query.syntax import Key, Request
@@ -38,6 +38,11 @@ class Chosen(Schema):
         )
 
 
+def version_of(searcher: Searcher) -> str:
+    """Changes with any corpus, since a shard's name holds its checksum."""
+    return fingerprint([(str(member.part), member.corpus) for member in searcher.members])
+
+
 class Search(Chosen):
     request: str = ""
     keys: list[str] = Field([], max_length=MAX_KEYS)
@@ -54,12 +59,20 @@ class Search(Chosen):
         return text
 
     def parsed(self) -> Request:
-        return within_cells(parse_request(self.text), list(self.cell.items()))
+        return within_cells(self.whole(), list(self.cell.items()))
 
     def parsed_keys(self) -> list[Key]:
         request = self.whole()
-        return [parse_key(text, request) for text in self.keys]
+        keys = []
+        for text in self.keys:
+            try:
+                keys.append(parse_key(text, request))
+            except InputError as error:
+                cause = str(error).partition(": ")[2].partition("\n")[0].partition(" Declare")[0]
+                message = f"The key {text} cannot be used: {cause} Remove it under “Cluster by”."
+                raise InputError(message) from None
+        return keys
 
     def whole(self) -> Request:
         """Without its cell."""
-        return replace(self.parsed(), cells=())
+        return parse_request(self.text)

@@ -8,7 +8,7 @@ from syntaxlab.corpus.naming import Corpus
 from syntaxlab.query.contributions import Contribution
 from syntaxlab.query.syntax import CORPUS, Field
 from syntaxlab.stats.proportions import wilson_interval
-from syntaxlab.web.answers.asked import Search
+from syntaxlab.web.answers.asked import Search, version_of
 from syntaxlab.web.workspace import Workspace
 
 MAX_ROWS, MAX_COLUMNS = 1000, 20
@@ -60,6 +60,7 @@ class Clusters:
     values: list[str]
     """The commonest of the last key."""
     points: list[Point]
+    version: str
 
 
 def clusters(workspace: Workspace, asked: Search) -> Clusters:
@@ -68,6 +69,8 @@ def clusters(workspace: Workspace, asked: Search) -> Clusters:
     searcher = asked.searcher(workspace)
     is_plotted = len(set(map(_point_of, searcher.corpora))) > 1
     is_plotted &= CORPUS not in [*request.pattern.nodes, *(e.name for e in request.pattern.edges)]
+    if not keys and not is_plotted:  # The page of matches has the total.
+        return Clusters(Grid(0, [], 0, [], 0), [], [], version_of(searcher))
     by_corpus = [Field(CORPUS, "name")] if is_plotted else []
     counted, contributions = searcher.tally(request, [*keys, *by_corpus], asked.seed)
     searcher.advise(request, keys, contributions)
@@ -75,8 +78,15 @@ def clusters(workspace: Workspace, asked: Search) -> Clusters:
     for labels, number in counted.items():
         cells[labels[: len(keys)]] += number
     values = [label for label, _ in _commonest_last(cells)[:MAX_COLUMNS]] if keys else []
-    points = _points(counted, contributions, values) if is_plotted else []
-    return Clusters(_grid(cells, len(keys)), values, points)
+    points = _points(_within_cell(counted, asked), contributions, values) if is_plotted else []
+    return Clusters(_grid(cells, len(keys)), values, points, version_of(searcher))
+
+
+def _within_cell(counted: Counter[Labels], asked: Search) -> Counter[Labels]:
+    """The plot keeps to the row that is chosen."""
+    wanted = {n: asked.cell[key] for n, key in enumerate(asked.keys[:-1]) if key in asked.cell}
+    kept = (own for own in counted if all(own[n] == label for n, label in wanted.items()))
+    return Counter({labels: counted[labels] for labels in kept})
 
 
 def _ranked[Key: (str, Labels)](counts: Mapping[Key, int]) -> list[tuple[Key, int]]:
@@ -119,11 +129,13 @@ def _points(
     for each in contributions:
         members[_point_of(each.corpus)].append(each)
     hits = Counter[Labels]()
+    totals = Counter[str]()
     for labels, number in counted.items():
         hits[labels[-2:]] += number
+        totals[labels[-1]] += number
     points = []
     for (key, label), own in members.items():
-        total = sum(each.matches for each in own)
+        total = sum(totals[each.corpus.name] for each in own)
         numbers = [sum(hits[value, each.corpus.name] for each in own) for value in values]
         shares = [_share(number, total) for number in numbers] if total else []
         words = sum(each.words for each in own)

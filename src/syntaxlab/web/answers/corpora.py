@@ -9,7 +9,7 @@ from syntaxlab.corpus.ud import catalogue
 from syntaxlab.corpus.ud.listing import listed_treebanks
 from syntaxlab.corpus.ud.names import PREFIX
 from syntaxlab.folders import is_hidden
-from syntaxlab.web.answers.asked import Chosen
+from syntaxlab.web.answers.asked import Chosen, version_of
 from syntaxlab.web.workspace import EXPORTS, RESULTS, SAMPLES, UPLOADS, Workspace
 
 
@@ -33,9 +33,8 @@ class Choices:
 
 @dataclass(frozen=True)
 class Size:
-    corpora: int
-    sentences: int
     words: int
+    version: str
 
 
 def choices(workspace: Workspace) -> Choices:
@@ -78,5 +77,4 @@ def _sample(folder: Path) -> Choice:
 def prepare(workspace: Workspace, asked: Chosen) -> Size:
     """Downloading and indexing take longer than a search may."""
     searcher = asked.searcher(workspace)
-    sentences = sum(shard.sentences for shard in searcher.shards)
-    return Size(len(searcher.corpora), sentences, sum(shard.words for shard in searcher.shards))
+    return Size(sum(shard.words for shard in searcher.shards), version_of(searcher))

@@ -13,7 +13,8 @@ _PREDICTION = """
 # State a prediction before you run the study. Brackets stand for a number of matches:
 # [predictions.first]
 # says = "In words."
-# expect = "[{column}=this value] > [{column}=that value]"
+# expect = '[{column}="one value"] > [{column}="another"]'
+# A column of keys in braces has the values true and false.
 """
 _PREFERENCES = """
 # The study predicts that the attested sentence is more probable than the edited one.
@@ -34,6 +35,9 @@ def draft_study(workspace: Workspace, asked: Draft) -> Saved:
     lines += [f"seed = {asked.seed}"] if asked.seed else []
     lines += [f"catalogue = {_toml(workspace.catalogue)}"] if workspace.catalogue else []
     lines += ["", "[pairs.edited]" if asked.edits else "[matches.found]"]
+    lines += (
+        ["# This has all the request's matches, not only the chosen cell."] if asked.cell else []
+    )
     lines += [f"request = {_verbatim(asked.text)}"]
     lines += [f"corpus = {_toml(asked.checked_corpora(workspace))}"]
     lines += [f"to = {_toml(asked.to)}"] if asked.to else []

@@ -29,7 +29,7 @@ class Export(Search):
 
     @property
     def stem(self) -> str:
-        return COUNTS if self.kind == COUNTS else "matches"
+        return self.kind if self.kind == COUNTS or self.suffix == ".tex" else "matches"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from syntaxlab.errors import InputError
 from syntaxlab.files import fingerprint
 from syntaxlab.query.finding import drawn_ranks
 from syntaxlab.query.found import Match
@@ -13,7 +14,7 @@ from syntaxlab.query.paging import Pager, neighbours
 from syntaxlab.trees.drawing import Drawing
 from syntaxlab.trees.scripts import runs_leftward
 from syntaxlab.trees.sentence import Sentence
-from syntaxlab.web.answers.asked import Chosen, Search
+from syntaxlab.web.answers.asked import Chosen, Search, version_of
 from syntaxlab.web.workspace import Workspace
 
 _KEPT_SEARCHES = 20
@@ -29,6 +30,7 @@ class Paged(Search):
 
 class Around(Chosen):
     place: tuple[int, int]
+    version: str
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Total:
     total: int
     words: int
     repeats: int | None
-    nodes: list[str]
+    version: str
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def matches(workspace: Workspace, asked: Paged) -> Iterator[Page | Total]:
     else:
         yield Page(list(map(_shown, pager.matches(range(asked.start, stop)))))
         yield _total(pager)
-    if not asked.start:
+    if not asked.start and not asked.cell:
         pager.searcher.advise(pager.request, [], pager.contributions)
 
 
@@ -95,9 +97,7 @@ def _pager(workspace: Workspace, asked: Paged) -> Pager:
     request = asked.parsed()
     columns = dict(zip(asked.keys, asked.parsed_keys(), strict=True))
     searcher = asked.searcher(workspace)
-    # A shard's name holds its checksum, so a corpus that has changed is counted again.
-    members = [(str(member.part), member.corpus) for member in searcher.members]
-    key = fingerprint(members, asked.model_dump(include=set(Search.model_fields)))
+    key = fingerprint(version_of(searcher), asked.model_dump(include=set(Search.model_fields)))
     is_known = key in _pagers
     _pagers[key] = _pagers.pop(key) if is_known else Pager(searcher, request, columns, asked.seed)
     if len(_pagers) > _KEPT_SEARCHES:
@@ -108,8 +108,7 @@ def _pager(workspace: Workspace, asked: Paged) -> Pager:
 def _total(pager: Pager) -> Total:
     total = pager.count()
     words = sum(each.words for each in pager.contributions)
-    nodes = list(map(str, pager.request.pattern.nodes))
-    return Total(total, words, pager.searcher.repeats, nodes)
+    return Total(total, words, pager.searcher.repeats, version_of(pager.searcher))
 
 
 def _shown(match: Match) -> Shown:
@@ -129,7 +128,10 @@ def _shown(match: Match) -> Shown:
 
 def context(workspace: Workspace, asked: Around) -> list[list[Text]]:
     """The sentences before, and those after."""
-    sides = neighbours(asked.searcher(workspace), asked.place, _NEIGHBOURS)
+    searcher = asked.searcher(workspace)
+    if version_of(searcher) != asked.version:
+        raise InputError("The corpus has changed since this match was found. Search again.")
+    sides = neighbours(searcher, asked.place, _NEIGHBOURS)
     return [list(map(_text, side)) for side in sides]
 
 

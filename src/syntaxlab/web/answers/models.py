@@ -1,5 +1,6 @@
 """Trying a model, which stays loaded."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -59,6 +60,8 @@ def _loaded(name: str) -> Model:
 
 def _model(workspace: Workspace, name: str) -> Model:
     workspace.check(name)
+    if _loaded(name).checkpoint.has_changed:
+        _loaded.cache_clear()
     return _loaded(name)
 
 
@@ -85,5 +88,6 @@ def _tree(probe: Probe | None, sentence: str, model: Model) -> tuple[str | None,
 
 
 def scores(workspace: Workspace, asked: Sentences) -> list[float]:
-    """Log-probabilities, in nats."""
-    return list(_model(workspace, asked.model).score(asked.sentences)["logprob"].tolist())
+    """Log-probabilities, in bits like all else on the page."""
+    nats = _model(workspace, asked.model).score(asked.sentences)["logprob"]
+    return list(nats / math.log(2))

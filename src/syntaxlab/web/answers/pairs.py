@@ -1,4 +1,4 @@
-"""A preview of edits on a search's first matches."""
+"""A preview of edits on a sample of a search's matches."""
 
 from dataclasses import dataclass
 
@@ -47,6 +47,8 @@ def preview_pairs(workspace: Workspace, asked: Edited) -> Preview:
     corpora, catalogue = asked.checked_corpora(workspace), read_catalogue(workspace.catalogue)
     making = Making(recipe, corpora, asked.to, Workers(), catalogue, MATCHES_EDITED)
     rows = [row for _, table in tables(making) for row in table.itertuples()]
-    pairs = [Pair(r.good, r.bad, r.origin, runs_leftward(r.good)) for r in rows[:PAIRS_SHOWN]]
+    size = min(len(rows), PAIRS_SHOWN)
+    shown = [rows[n * len(rows) // size] for n in range(size)]
+    pairs = [Pair(row.good, row.bad, row.origin, runs_leftward(row.good)) for row in shown]
     summary = summary_lines(len(rows), by_reason(making), making.agreement.table)
-    return Preview(pairs, summary, making.finding.is_complete)
+    return Preview(pairs, summary, making.finding.total <= MATCHES_EDITED)

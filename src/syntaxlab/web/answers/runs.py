@@ -21,6 +21,8 @@ class PastRun:
     verdicts: dict[str, int]
     headlines: list[str]
     tables: list[str]
+    is_outdated: bool
+    """Whether the file that it is named after has changed since."""
 
 
 def _confined(workspace: Workspace, asked: Named) -> StudyFile:
@@ -58,4 +60,12 @@ def _listed(run: Run) -> PastRun:
     record = run.record
     title = record["study"]["title"]
     folder = run.folder.as_posix()
-    return PastRun(folder, title, record["created"], verdicts, run.headlines, record["tables"])
+    created, tables = record["created"], record["tables"]
+    return PastRun(folder, title, created, verdicts, run.headlines, tables, _is_outdated(run))
+
+
+def _is_outdated(run: Run) -> bool:
+    names = [run.folder.name, run.folder.name.rpartition("-")[0]]
+    files = [Path(run.record.get("folder", ""), f"{name}.toml") for name in names]
+    file = next(filter(Path.is_file, files), None)
+    return bool(file and file.stat().st_mtime > (run.folder / RECORD).stat().st_mtime)

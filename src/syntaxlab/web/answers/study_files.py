@@ -1,5 +1,6 @@
 """The study files in the working folder. What is on disk is the only copy."""
 
+import codecs
 import hashlib
 import re
 import shutil
@@ -102,6 +103,8 @@ def save_study(_: Workspace, asked: Changed) -> Saved:
     if _version(before) != asked.version:
         return _saved(asked.file, before, is_conflict=True)
     data = asked.text.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
+    if before.startswith(codecs.BOM_UTF8):
+        data = codecs.BOM_UTF8 + data
     with atomic(path, overwrite=True) as partial:
         partial.write_bytes(data)
         shutil.copymode(path, partial)

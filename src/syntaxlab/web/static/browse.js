@@ -1,6 +1,6 @@
 // What the corpora have: relations, their commonest patterns, and features.
 
-import { inventory, isReady } from "./corpora.js";
+import { inventory, isReady, version } from "./corpora.js";
 import { $, empty, fill, h, isolated, number, percent, refill } from "./dom.js";
 import { label, tallied, test } from "./grew.js";
 import { Job } from "./jobs.js";
@@ -10,6 +10,7 @@ const MOST_PATTERNS = 60;
 const MOST_VALUES = 60;
 const taking = new Job("inventory", "Counting", $("browse-status"));
 let isKnown = false;
+let takenOf = null;
 
 const example = (request, key, ...children) => h("a", { href: address({ ...afresh(request), key }) }, children);
 const tag = upos => (upos === null ? "!upos" : test("upos", upos));
@@ -89,6 +90,8 @@ export function showBrowse() {
 
 /** The editor completes from it too. */
 export function takeInventory() {
+  if (takenOf !== version) taking.clear();
+  takenOf = version;
   taking.update(chosen(), {
     start() {
       isKnown = false;

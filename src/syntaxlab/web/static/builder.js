@@ -1,6 +1,6 @@
 // Writing a request by clicking words in a tree.
 
-import { fill, h, isolated } from "./dom.js";
+import { $, fill, h, isolated } from "./dom.js";
 import { featureName, label, test } from "./grew.js";
 import { afresh, go } from "./state.js";
 
@@ -42,7 +42,12 @@ export function builder(tree, words, isLeftward) {
   const panel = h(".builder", { hidden: true });
   const written = h("pre.code", { dir: "ltr" });
   const order = h("input", { type: "checkbox", onchange: write });
-  const run = h("button.primary", { onclick: () => go(afresh(written.textContent)) }, "Search for this");
+  const run = h("button.primary", { onclick: search }, "Search for this");
+
+  function search() {
+    go(afresh(written.textContent));
+    $("total").focus();
+  }
 
   function write() {
     written.textContent = requestFor(words, tests, order.checked);

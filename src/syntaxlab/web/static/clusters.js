@@ -1,14 +1,17 @@
 // The grid of counts, and the plot by language. Cells and points lead to their examples.
 
 import { counted, h, isolated, number, percent } from "./dom.js";
-import { address, go, state } from "./state.js";
+import { address, cellPairs, go, state } from "./state.js";
 
 const FEW = 10;
 const WORDINGS = { __undefined__: "(none)", __none__: "(no edge)", __multi__: "(several edges)" };
-export const worded = label => WORDINGS[label] ?? label;
+export const worded = label => (Object.hasOwn(WORDINGS, label) ? WORDINGS[label] : label);
+
+/** The part of the chosen cell that is of the grid's rows, and which the plot keeps to. */
+export const chosenRow = () => cellPairs().filter(([key]) => state.key.slice(0, -1).includes(key));
 
 function link(selector, cell, attributes, ...children) {
-  const isCurrent = JSON.stringify(cell) === JSON.stringify(state.cell);
+  const isCurrent = cell.length > 0 && JSON.stringify(cell) === JSON.stringify(state.cell);
   return h(selector, { href: address({ cell, page: 1 }), "aria-current": isCurrent && "true", ...attributes }, children);
 }
 
@@ -29,6 +32,15 @@ function gridRow({ labels, total, cells }, grid) {
     !cells.length && h("td.bar", { "--share": total / grid.rows[0].total }, h("div")));
 }
 
+function totals({ columns, column_count, total }) {
+  const rest = total - columns.reduce((sum, [, matches]) => sum + matches, 0);
+  return h("tfoot", {}, h("tr", {},
+    h("th", { colspan: state.key.length - 1 }, "All"),
+    columns.map(([label, matches]) => count([state.key.at(-1), label], matches, total, false)),
+    column_count > columns.length && h("td.number.quiet", {}, number(rest)),
+    count([], total, total, false)));
+}
+
 export function gridOf(grid) {
   const isCrossed = grid.columns.length > 0;
   const last = state.key.at(-1);
@@ -40,11 +52,11 @@ export function gridOf(grid) {
     h("th.number", {}, isCrossed ? "All" : "Matches"),
     !isCrossed && h("td"));
   const notes = [
-    isCrossed && ["Columns are ", h("code", {}, last), ". A cell's percentage is of its row. "],
+    isCrossed && ["Columns are ", h("code", {}, last), ". A shaded cell's percentage is of its row, and the others of all. "],
     grid.row_count > grid.rows.length && `These are the ${number(grid.rows.length)} largest of ${number(grid.row_count)} rows. `,
     grid.row_count > grid.rows.length || others > 0 ? "Export the counts for all." : "A number leads to its examples.",
   ];
-  const table = h(isCrossed ? "table" : "table.full", {}, h("thead", {}, head), h("tbody", {}, grid.rows.map(row => gridRow(row, grid))));
+  const table = h(isCrossed ? "table" : "table.full", {}, h("thead", {}, head), h("tbody", {}, grid.rows.map(row => gridRow(row, grid))), isCrossed && totals(grid));
   return [h(".scroll", {}, table), h("p.quiet", {}, notes)];
 }
 
@@ -53,12 +65,12 @@ function pointRow(point, { at, reach, text, cell, matches, basis }) {
     reach && h("span.reach", { "--at": reach.low, "--size": reach.high - reach.low }),
     h(point.matches < FEW ? "span.dot.few" : "span.dot", { "--at": at }));
   const parts = [
-    h("span", {}, isolated(point.label), " ", h("small.quiet", {}, point.family)),
+    h("span", {}, isolated(point.label), " ", h("small.quiet", {}, point.family !== point.label && point.family)),
     track,
     h("span.number", {}, text),
   ];
   const title = `${point.label}: ${number(matches)} ${basis}`;
-  return matches ? link("a.point", [point.key, point.label, ...cell], { title }, parts) : h(".point", { title }, parts);
+  return matches ? link("a.point", [...cell, point.key, point.label], { title }, parts) : h(".point", { title }, parts);
 }
 
 function shares(points, values) {
@@ -69,10 +81,12 @@ function shares(points, values) {
     const own = point.shares[place];
     const at = own.matches / point.matches;
     const text = [percent(at).replace(/\.0%/, "%"), h("small.quiet", {}, ` of ${number(point.matches)}`)];
-    return [point, { at, reach: own, text, cell: [state.key.at(-1), values[place]], matches: own.matches, basis: `of ${counted(point.matches, "match", "matches")}` }];
+    return [point, { at, reach: own, text, cell: [...chosenRow().flat(), state.key.at(-1), values[place]], matches: own.matches, basis: `of ${counted(point.matches, "match", "matches")}` }];
   });
-  const note = `Lines are 95% Wilson intervals, and a hollow point has under ${FEW} matches.`;
-  return { title: [h("b", {}, "Share by language"), " of ", h("code", {}, state.key.at(-1)), " = ", choice], ticks: ["0%", "50%", "100%"], measured, note };
+  const row = chosenRow().map(([key, label]) => [", where ", h("code", {}, key), " = ", isolated(worded(label))]);
+  const pooled = row.length < state.key.length - 1 ? " The grid's rows are pooled: choose one to keep to it." : "";
+  const note = `Lines are 95% Wilson intervals, and a hollow point has under ${FEW} matches.${pooled}`;
+  return { title: [h("b", {}, "Share by language"), " of ", h("code", {}, state.key.at(-1)), " = ", choice, row], ticks: ["0%", "50%", "100%"], measured, note };
 }
 
 function rates(points) {

@@ -9,6 +9,8 @@ const preparing = new Job("prepare", "Opening the corpora", $("preparing"));
 export let choices = { corpora: [], probes: [], folder: "" };
 let picked = new Set();
 let ready = null;
+/** Of the corpora's contents. */
+export let version = null;
 
 const isSample = name => choices.corpora.some(choice => choice.name === name && choice.where === "sample");
 export const isReady = () => ready === JSON.stringify(chosen());
@@ -39,8 +41,9 @@ export function prepare() {
       ready = null;
       fill($("size"));
     },
-    result({ words }) {
+    result({ words, version: found }) {
       ready = JSON.stringify(asked);
+      version = found;
       fill($("size"), counted(words, "word"));
       changed();
     },
@@ -50,6 +53,20 @@ export function prepare() {
 export function prepareAgain() {
   preparing.clear();
   ready = null;
+}
+
+/** If a file has changed, everything is counted again. */
+export function heedVersion(found) {
+  if (found === version || !isReady()) return;
+  prepareAgain();
+  changed();
+}
+
+export async function checkVersion() {
+  const asked = chosen();
+  if (!isReady()) return;
+  const size = await ask("prepare", asked).catch(() => null);
+  if (size && ready === JSON.stringify(asked)) heedVersion(size.version);
 }
 
 function shown() {
@@ -114,10 +131,12 @@ async function upload(files) {
   const errors = [];
   const added = [];
   for (const file of files) {
-    fill($("upload-status"), busyBox(`Copying ${file.name}`, () => controller.abort()));
+    fill($("upload-status"), busyBox(`Reading ${file.name}`, () => controller.abort()));
     try {
       const response = await fetched(`upload/${encodeURIComponent(file.name)}`, { method: "PUT", body: file, signal: controller.signal });
-      added.push((await response.json()).name);
+      const { name } = await response.json();
+      await ask("prepare", { corpora: [name] }, {}, controller.signal);
+      added.push(name);
     } catch (error) {
       if (!controller.signal.aborted) errors.push(errorBox(error.message));
     }

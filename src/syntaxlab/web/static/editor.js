@@ -34,7 +34,11 @@ export class Editor {
 
   set text(text) {
     if (text === this.text) return;
+    const hasFocus = document.activeElement === this.field;
     this.field.value = text;
+    // Putting it back forgets the steps of Undo, which no longer fit the text.
+    this.backdrop.after(this.field);
+    if (hasFocus) this.field.focus({ preventScroll: true });
     this.mark(null);
   }
 

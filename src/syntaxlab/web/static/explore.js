@@ -1,11 +1,11 @@
 // A search's results: its total, its clusters, and a page of its matches.
 
-import { gridOf, plotOf, worded } from "./clusters.js";
-import { isReady, prepareAgain } from "./corpora.js";
+import { chosenRow, gridOf, plotOf, worded } from "./clusters.js";
+import { heedVersion, isReady, prepareAgain } from "./corpora.js";
 import { $, counted, empty, fill, h, isolated, number, refill } from "./dom.js";
 import { Job } from "./jobs.js";
 import { showMatches } from "./matches.js";
-import { onSearch, showRequest } from "./request.js";
+import { leaveRequest, onSearch, showRequest } from "./request.js";
 import { cellPairs, go, search, state } from "./state.js";
 
 const PAGE_SIZES = { trees: 10, lines: 40 };
@@ -54,16 +54,18 @@ function showPages() {
   }
 }
 
-function showTotal({ total: count, words, repeats }) {
+function showTotal({ total: count, words, repeats, version }) {
   total.count = count;
   const what = isBlank() ? counted(count, "sentence") : counted(count, "match", "matches");
   const where = state.cell.length ? "in this cell" : `in ${counted(words, "word")}`;
   fill($("total"), what, " ", h("small", {}, where, repeats ? `, without ${counted(repeats, "repeated sentence")}` : ""));
   showPages();
+  heedVersion(version);
 }
 
 function showPage(matches) {
-  $("toolbar").hidden = false;
+  $("matches").removeAttribute("aria-busy");
+  $("toolbar").hidden = $("open-export").disabled = $("to-study").disabled = false;
   const tip = state.layout === "trees" ? "Click words in a tree to see their features, and to make a request of them." : "Click a line for its tree and its context.";
   $("tip").textContent = matches.length && state.page === 1 ? tip : "";
   if (matches.length) return showMatches($("matches"), matches, state.layout);
@@ -75,6 +77,7 @@ function showPage(matches) {
 function clearMatches(heading) {
   fill($("total"), heading);
   [$("matches"), $("tip")].forEach(element => fill(element));
+  $("open-export").disabled = $("to-study").disabled = true;
   [$("toolbar"), ...document.querySelectorAll(".pages")].forEach(element => (element.hidden = true));
 }
 
@@ -115,11 +118,14 @@ function cluster() {
     clustering.clear();
     clusters = null;
   } else {
-    clustering.update({ ...search(), cell: {} }, {
-      start: () => (clusters = null),
+    const of = JSON.stringify({ ...search(), cell: {} });
+    clustering.update({ ...search(), cell: Object.fromEntries(chosenRow()) }, {
+      // Choosing a row changes only the plot, so the grid stays.
+      start: () => (clusters = clusters?.of === of ? { ...clusters, points: [] } : null),
       result(found) {
-        clusters = found;
+        clusters = { ...found, of };
         showClusters();
+        heedVersion(found.version);
       },
     });
   }
@@ -152,7 +158,8 @@ export function showExplore() {
 
 /** Trees are measured as they are drawn, which cannot be done while they are hidden. */
 export function leaveExplore() {
-  listing.clear();
+  [listing, drafting].forEach(job => job.clear());
+  leaveRequest();
 }
 
 const observer = new MutationObserver(hideRepeatedNotes);

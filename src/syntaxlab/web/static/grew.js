@@ -31,7 +31,7 @@ export const SNIPPETS = [
 ];
 
 const quoted = text => `"${text.replace(/["\\]/g, "\\$&")}"`;
-export const value = text => (/^[A-Za-z]\w*$/.test(text) && !BLOCKS.includes(text) ? text : quoted(text));
+const value = text => (/^[A-Za-z]\w*$/.test(text) && !BLOCKS.includes(text) ? text : quoted(text));
 export const label = text => (/^[A-Za-z][\w:@]*$/.test(text) ? text : quoted(text));
 export const test = (name, given) => `${name}=${["form", "lemma"].includes(name) ? quoted(given) : value(given)}`;
 export const featureName = name => name.replace(/\[(.+)\]$/, "__$1");

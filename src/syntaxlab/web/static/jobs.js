@@ -70,7 +70,7 @@ export function busyBox(title, cancel) {
   const bar = h("progress");
   const box = h(".busy", {}, text, bar, h("button", { type: "button", onclick: cancel }, "Cancel"));
   box.update = ({ description, done, total, unit }) => {
-    const amount = total ? `: ${number(done)} of ${number(total)} ${unit}` : done ? `: ${number(done)} ${unit}` : "…";
+    const amount = total > 1 ? `: ${number(done)} of ${number(total)} ${unit}` : done ? `: ${number(done)} ${unit}` : "…";
     text.textContent = description + amount;
     if (total && done) bar.value = done / total;
     else bar.removeAttribute("value");
@@ -117,13 +117,11 @@ export class Job {
     let warnings = [];
     this.content?.setAttribute("aria-busy", "true");
     on.start?.();
-    const result = content => {
-      this.content?.removeAttribute("aria-busy");
-      on.result?.(content);
-    };
     try {
-      await ask(this.name, asked, { result, progress: busy.update, end: end => (warnings = end.warnings) }, controller.signal);
-      if (!controller.signal.aborted) fill(this.status, warningBoxes(warnings));
+      await ask(this.name, asked, { result: on.result, progress: busy.update, end: end => (warnings = end.warnings) }, controller.signal);
+      controller.signal.throwIfAborted();
+      this.content?.removeAttribute("aria-busy");
+      fill(this.status, warningBoxes(warnings));
     } catch (error) {
       if (controller.signal.aborted && controller.signal.reason !== "by the user") return;
       this.#failed(error, controller.signal.aborted, warnings);

@@ -1,12 +1,12 @@
 // Shows the part of the workbench that the address names.
 
 import { showBrowse, takeInventory } from "./browse.js";
-import { chooseFirst, isReady, loadChoices, prepare, showChosen } from "./corpora.js";
+import { checkVersion, chooseFirst, isReady, loadChoices, prepare, showChosen } from "./corpora.js";
 import { $, fill } from "./dom.js";
 import { leaveExplore, showExplore } from "./explore.js";
 import "./exporting.js";
 import { errorBox, Job } from "./jobs.js";
-import { showModel } from "./model.js";
+import { leaveModel, showModel } from "./model.js";
 import { address, onChange, state } from "./state.js";
 import { showStudies } from "./studies.js";
 import { save } from "./study-file.js";
@@ -26,12 +26,14 @@ function show() {
     if (isShown) document.title = `${tab.textContent} · syntaxlab`;
   }
   if (view !== shownView) scrollTo(0, 0);
+  if (view !== shownView && view === "browse") checkVersion();
   if (view !== "explore") leaveExplore();
+  if (view !== "model") leaveModel();
   shownView = view;
   showChosen();
   prepare();
-  VIEWS[view]();
   if (isReady()) takeInventory();
+  VIEWS[view]();
 }
 
 async function start() {

@@ -1,9 +1,10 @@
 // Matches, as trees or as a concordance.
 
 import { builder, settle } from "./builder.js";
+import { version } from "./corpora.js";
 import { direction, drawn, fill, h, isolated } from "./dom.js";
 import { Job } from "./jobs.js";
-import { chosen } from "./state.js";
+import { chosen, state } from "./state.js";
 
 const WORD_FIELDS = { form: "Form", lemma: "Lemma", upos: "UPOS", xpos: "XPOS", feats: "Features", head: "Head", deprel: "Relation", misc: "MISC" };
 
@@ -41,7 +42,7 @@ function loadContext(asked, before, after, status) {
 
 function card(match) {
   const [before, after, status, table] = [h("div"), h("div"), h("div"), h(".wide")];
-  const asked = { ...chosen(), place: match.place };
+  const asked = { ...chosen(), place: match.place, version };
   const tree = drawn(match.svg, match.is_leftward);
   const values = Object.entries(match.values).map(([key, value]) => h("span.chip", {}, `${key} = `, isolated(String(value ?? "none"))));
   return h("article.card", {},
@@ -60,8 +61,9 @@ function line(match) {
   const { pieces } = match;
   const parts = [pieces.slice(0, 1), pieces.slice(1, -1), pieces.slice(1).slice(-1)];
   const spans = parts.map(part => h("span", {}, h("span", {}, part.map(piece))));
-  const summary = h(pieces.length > 1 ? "summary" : "summary.whole", { dir: direction(match.is_leftward) }, spans);
+  const summary = h(pieces.length > 1 ? "summary" : "summary.whole", { dir: direction(match.is_leftward), title: match.origin }, spans);
   const details = h("details", {}, summary);
+  if (state.corpus.length > 1 || state.corpus[0].includes("*")) summary.append(h("small.quiet", {}, match.corpus));
   details.addEventListener("toggle", () => {
     details.append(card(match));
     settleAll(details);

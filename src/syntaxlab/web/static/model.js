@@ -26,7 +26,7 @@ function readingCard({ is_leftward, is_causal, by, pieces, tree, no_tree }) {
   const unknown = pieces.some(({ is_unknown }) => is_unknown) && " A ? marks what the model has no token for.";
   return h(".card.reading", {},
     h("div", {}, h(".pieces", { dir: direction(is_leftward) }, pieces.map(piece)), h("p.quiet", {}, isScored ? measure : "The model cannot score this.", unknown)),
-    h("div", {}, tree && drawn(tree, is_leftward), h("p.quiet", {}, no_tree ?? "The probe's tree.")));
+    h("div", {}, tree && drawn(tree, is_leftward), h("p.quiet", {}, no_tree ?? "The probe's tree. A number on an arc is its distance.")));
 }
 
 function read() {
@@ -36,7 +36,10 @@ function read() {
     return fill($("readings"), empty("Type sentences, and see how surprised a model is at each word, beside the tree that a probe finds in it."));
   }
   reading.update({ model: state.model, sentences, by: state.by, probe: state.probe }, {
-    start: () => fill($("readings")),
+    start() {
+      fill($("readings"));
+      fill($("read-by"), state.model);
+    },
     result: found => $("readings").append(readingCard(found)),
   });
 }
@@ -65,13 +68,13 @@ function score(pairs, cells, verdict) {
         fill(cells[n], h(lead === null ? "span.verdict" : lead > 0 ? "span.verdict.met" : "span.verdict.refuted", {}, text));
       });
       const scored = leads.filter(lead => lead !== null);
-      fill(verdict, `${model} prefers the attested sentence in ${scored.filter(lead => lead > 0).length} of these ${scored.length}. Beside each is its lead, in nats.`);
+      fill(verdict, `${model} prefers the attested sentence in ${scored.filter(lead => lead > 0).length} of these ${scored.length}. Beside each is its lead, in bits.`);
     },
   });
 }
 
 function showPairs({ pairs, summary, is_complete }) {
-  const notes = h("p.quiet", {}, !is_complete && "Only the first matches are edited here. ", summary.map(line => [line.trim(), h("br")]));
+  const notes = h("p.quiet", {}, !is_complete && "Only a sample of the matches is edited here. ", summary.map(line => [line.trim(), h("br")]));
   if (!pairs.length) return fill($("pairs"), empty("These edits give no pair."), notes);
   const cells = pairs.map(() => h("span.number"));
   const verdict = h("p", { "aria-live": "polite" });
@@ -107,6 +110,8 @@ function edit() {
   editing.clear();
   clearPairs(!hasRequest && empty("Search under Explore first. Its matches can then be edited into minimal pairs here."));
 }
+
+export const leaveModel = () => drafting.clear();
 
 export function showModel() {
   const probe = $("probe").value;

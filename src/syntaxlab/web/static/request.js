@@ -7,21 +7,24 @@ import { completions, SNIPPETS, TOKENS } from "./grew.js";
 import { errorBox, Job } from "./jobs.js";
 import { afresh, chosen, go, note, state } from "./state.js";
 
-const MOST_KEYS = 8;
 let names = { nodes: [], edges: [] };
 const editor = new Editor($("request"), TOKENS, (before, isAskedFor) => completions(before, isAskedFor, inventory, names.edges));
 const checking = new Job("check_request", "Checking", h("div"));
 const wording = new Job("request_for_words", "Looking the words up", $("words-status"));
+const namesByRequest = new Map();
 let whenSearched;
 
+export const leaveRequest = () => wording.clear();
 export const onSearch = listener => (whenSearched = listener);
 const draftOf = text => (text === state.request ? null : text);
 
 function check() {
   const request = editor.text;
+  $("unsent").hidden = request.trim() === state.request.trim() || !state.request.trim();
   checking.update({ request }, {
     result(found) {
       names = found;
+      namesByRequest.set(request, [...found.nodes, ...found.edges]);
       editor.mark(null);
       fill($("request-status"));
       showKeys();
@@ -40,16 +43,24 @@ const checkSoon = debounced(500, () => {
   check();
 });
 
+/** Those that use no name that the new request has lost. */
+function keysFor(request) {
+  const words = text => text.match(/[\p{L}\p{N}_]+\$?/gu) ?? [];
+  const lost = (namesByRequest.get(state.request) ?? []).filter(name => !words(request).includes(name));
+  return state.key.filter(key => !words(key).some(word => lost.includes(word)));
+}
+
 function searchNow(changes = {}) {
   checkSoon.cancel();
+  wording.clear();
   note({ draft: null });
   const isSame = editor.text === state.request;
   whenSearched();
-  go({ request: editor.text, ...(isSame ? {} : { cell: [], page: 1 }), ...changes });
+  go({ request: editor.text, ...(isSame ? {} : { key: keysFor(editor.text), cell: [], page: 1 }), ...changes });
 }
 
 const setKeys = key => searchNow({ key, cell: [], page: 1, value: null });
-const addKey = key => state.key.includes(key) || setKeys([...state.key, key].slice(0, MOST_KEYS));
+const addKey = key => state.key.includes(key) || setKeys([...keysFor(editor.text), key]);
 
 function keyIdeas() {
   const { nodes, edges } = names;
@@ -65,8 +76,10 @@ function keyIdeas() {
 function showKeys() {
   const remover = key => h("button.chip.on", { type: "button", "aria-label": `Remove ${key}`, onclick: () => setKeys(state.key.filter(own => own !== key)) }, `${key} ✕`);
   const adder = key => h("button.chip", { type: "button", "aria-label": `Cluster by ${key}`, onclick: () => addKey(key) }, `+ ${key}`);
+  const hadFocus = $("key-form").contains(document.activeElement);
   refill($("keys"), state.key.map(remover));
-  refill($("key-ideas"), state.key.length < MOST_KEYS && keyIdeas().map(adder));
+  refill($("key-ideas"), keyIdeas().map(adder));
+  if (hadFocus && document.activeElement === document.body) $("key-form").querySelector("button").focus();
 }
 
 let shownText = null;
@@ -100,12 +113,17 @@ onSubmit($("key-form"), () => {
   if ($("key").value.trim()) addKey($("key").value.trim());
   $("key").value = "";
 });
-onSubmit($("words-form"), () => wording.run({ ...chosen(), words: $("words").value }, { result: request => go(afresh(request)) }));
+onSubmit($("words-form"), () => {
+  const words = $("words").value;
+  if (/^\s*pattern\s*\{/.test(words)) go(afresh(words));
+  else wording.run({ ...chosen(), words }, { result: request => go(afresh(request)) });
+});
 
 const menu = $("snippets");
 fill(menu.lastElementChild, SNIPPETS.map(([title, request, key]) => {
   const onclick = () => {
     menu.open = false;
+    wording.clear();
     menu.firstElementChild.focus();
     go({ ...afresh(request), key });
   };

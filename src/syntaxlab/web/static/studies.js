@@ -1,11 +1,11 @@
 // Study files, the one that is running, and past runs.
 
 import { choices } from "./corpora.js";
-import { $, empty, fill, h, isolated, onSubmit, refill } from "./dom.js";
+import { $, debounced, empty, fill, h, isolated, onSubmit, refill } from "./dom.js";
 import { fileAddress } from "./exporting.js";
 import { busyBox, errorBox, fetched, Job, warningBoxes } from "./jobs.js";
 import { address, go, state } from "./state.js";
-import { isSaved, openStudy, refresh, save } from "./study-file.js";
+import { isSaved, openFile, openStudy, refresh, save } from "./study-file.js";
 
 const WATCH_MILLISECONDS = 1500;
 const RUN_MILLISECONDS = 400;
@@ -25,13 +25,13 @@ function showFiles({ files, builtin }) {
   fill($("builtin"), h("option", { value: "" }, "the starter"), builtin.map(({ name, title }) => h("option", { title }, name)));
 }
 
-function runCard({ folder, title, created, verdicts, headlines, tables }) {
+function runCard({ folder, title, created, verdicts, headlines, tables, is_outdated }) {
   const when = new Date(created).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
   return h("article.card", {},
     h(".row.spread.wrap", {},
       h("b", {}, fileLink(`${folder}/report.html`, isolated(title), " ↗")),
       h(".row", {}, Object.entries(verdicts).map(([verdict, count]) => h(`span.verdict.${verdict}`, {}, `${count} ${verdict}`)))),
-    h("p.quiet.path", {}, `${when} · ${folder}`),
+    h("p.quiet.path", {}, `${when} · ${folder}`, is_outdated && h("b", {}, " · Its file has changed since.")),
     headlines.slice(0, 3).map(line => h("p", {}, line)),
     h("details", {}, h("summary.quiet", {}, "Tables"), h(".chips", {}, tables.map(name => h("span.chip", {}, fileLink(`${folder}/tables/${name}.csv`, name))))));
 }
@@ -78,9 +78,10 @@ export async function showStudies() {
 }
 
 setInterval(() => state.view === "studies" && !document.hidden && $("lost").hidden && refresh(), WATCH_MILLISECONDS);
+$("toml").addEventListener("input", debounced(WATCH_MILLISECONDS, showRuns));
 onSubmit($("copy-form"), () => copying.run({ source: $("builtin").value }, { result: ({ file }) => go({ study: file }) }));
 $("run").onclick = async () => {
   await save();
   await refresh();
-  if (isSaved()) follow({ method: "POST", body: JSON.stringify({ file: state.study }) });
+  if (isSaved()) follow({ method: "POST", body: JSON.stringify({ file: openFile() }) });
 };

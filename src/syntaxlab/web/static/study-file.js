@@ -2,8 +2,8 @@
 
 import { $, debounced, fill, h } from "./dom.js";
 import { Editor } from "./editor.js";
-import { ask, errorBox, Job } from "./jobs.js";
-import { go } from "./state.js";
+import { ask, errorBox, Job, warningBoxes } from "./jobs.js";
+import { go, note } from "./state.js";
 
 const TOKENS = /(?<comment>#.*)|(?<string>'{3}[^]*?'{3}|"{3}[^]*?"{3}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')|(?<keyword>^\s*\[.*\]\s*$)|(?<label>^\s*[\w.-]+(?=[ ."=]))/gm;
 const editor = new Editor($("toml"), TOKENS);
@@ -60,22 +60,39 @@ async function write() {
   check();
 }
 
-const writeCopy = () => ask("save_study", { file: saved.file, text: editor.text, version: null });
 export const save = () => inTurn(write);
+
+/** The file on the screen. */
+export const openFile = () => saved?.file ?? "";
+
+/** From now on the editor's text belongs to a new file. */
+async function moveToCopy() {
+  saved = await ask("save_study", { file: saved.file, text: editor.text, version: null });
+  await write();
+  return saved.file;
+}
 
 /** With no name, closes the file. Changes that cannot be saved in it go to a new one. */
 export const openStudy = file => inTurn(async () => {
-  if (file === (saved?.file ?? "")) return;
-  await write().catch(() => null);
-  if (isDirty()) await writeCopy();
-  take(null);
-  if (file) take(await ask("read_study", { file }));
+  if (file === openFile()) return;
+  $("toml").readOnly = true;
+  try {
+    await write().catch(() => null);
+    const copy = isDirty() && (await moveToCopy());
+    take(null);
+    if (file) take(await ask("read_study", { file }));
+    if (copy) fill($("study-status"), warningBoxes([`Your changes could not be saved in their file, and are in ${copy}.`]));
+  } finally {
+    $("toml").readOnly = false;
+    if (saved) note({ study: saved.file });
+  }
 });
 
 /** Shows what another editor has saved. */
 export const refresh = () => inTurn(async () => {
   if (!saved || isDirty()) return;
   const now = await ask("read_study", { file: saved.file });
+  $("study-status").querySelector(".error")?.remove();
   if (now.version !== saved.version && !isDirty()) take(now);
 });
 
@@ -86,8 +103,11 @@ $("toml").addEventListener("input", () => {
 });
 $("take-theirs").onclick = () => inTurn(async () => take(await ask("read_study", { file: saved.file })));
 $("keep-both").onclick = () => inTurn(async () => {
-  take(await writeCopy());
-  go({ study: saved.file });
+  const file = await moveToCopy();
+  $("conflict").hidden = true;
+  fill($("study-name"), file);
+  check();
+  go({ study: file });
 });
 addEventListener("beforeunload", event => {
   if (isDirty()) event.preventDefault();
