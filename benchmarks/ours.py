@@ -1,6 +1,7 @@
 """Jobs through syntaxlab's Python API. Each loads what it needs, and returns the part to time."""
 
 import json
+import random
 import statistics
 import time
 import warnings
@@ -38,15 +39,24 @@ def treebank_states():
     from syntaxlab.lm.checkpoint import locate
     from syntaxlab.lm.state_cache import stored_states
     from syntaxlab.lm.states import StateReader
-    from syntaxlab.probes.fitting import examples
-    from syntaxlab.probes.gold import make_groups
+    from syntaxlab.probes.examples import Splits
     from syntaxlab.probes.treebank import DEFAULT_TREEBANK, find_treebank
 
     reader = StateReader(locate(BERT))
-    train, dev = (examples(reader, part, "EWT") for part in find_treebank(DEFAULT_TREEBANK).read())
-    groups = make_groups(train.sentences)
-    with stored_states(reader, train.aligned + dev.aligned, [LAYER]) as stored:
-        return stored.layer(LAYER), groups, make_groups(dev.sentences, groups[-1].rows.stop)
+    splits = Splits(reader, find_treebank(DEFAULT_TREEBANK))
+    groups = splits.train.groups()
+    with stored_states(reader, splits, [LAYER]) as stored:
+        return stored.layer(LAYER), groups, splits.dev.groups(groups[-1].rows.stop)
+
+
+def probe_train():
+    """All that `probe train` does once the states are cached, less importing."""
+    import transformers.models.bert.modeling_bert  # noqa: F401
+
+    from syntaxlab.probes import fitting  # noqa: F401
+
+    seed = random.randrange(1 << 30)  # Or the probe itself would be in the cache.
+    return lambda: syntaxlab.train_probe(BERT, layers=[LAYER], seed=seed).scores
 
 
 def probe(trainer):

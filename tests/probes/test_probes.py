@@ -82,7 +82,7 @@ def test_losses_equal_their_plain_forms():
 
 def test_metrics_equal_a_plain_implementation(english):
     sentences = sorted(trees(gunzip(english))[:120], key=lambda tree: len(tree.words))
-    groups, rng = gold.make_groups(sentences), np.random.default_rng(0)
+    groups, rng = gold.Words.of(sentences).groups(), np.random.default_rng(0)
     predicted = [
         g.distances + decode.squared_distances(rng.normal(size=(*g.heads.shape, 2))) for g in groups
     ]
@@ -119,7 +119,7 @@ def test_trainers_find_a_planted_geometry(english, kind, recipe):
     sentences = sorted(
         (t for t in trees(gunzip(english)) if 5 <= len(t.words) <= 8), key=lambda t: len(t.words)
     )
-    groups, rows = gold.make_groups(sentences), []
+    groups, rows = gold.Words.of(sentences).groups(), []
     for (
         tree
     ) in sentences:  # A word's state marks its ancestors, so squared distance is path length.

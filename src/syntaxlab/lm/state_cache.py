@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -23,15 +24,26 @@ Block = tuple[int, int]
 """The numbers of a first sentence, and of the one after the last."""
 
 
+class Sentences(Protocol):
+    identity: str
+
+    @property
+    def lengths(self) -> Sequence[int]: ...
+
+    @property
+    def aligned(self) -> Sequence[Aligned]:
+        """Read only if some states are missing."""
+
+
 class StoredStates:
-    def __init__(self, reader: StateReader, sentences: Sequence[Aligned]) -> None:
+    def __init__(self, reader: StateReader, sentences: Sentences) -> None:
         self._reader = reader
         self._sentences = sentences
         model = reader.network.checkpoint.key
-        self.cache = Cache("states", _VERSION, versions("transformers"), model, sentences)
-        self._rows = np.cumsum([0, *(len(sentence.words) for sentence in sentences)])
+        self.cache = Cache("states", _VERSION, versions("transformers"), model, sentences.identity)
+        self._rows = np.cumsum([0, *sentences.lengths])
         cuts = np.searchsorted(self._rows, np.arange(0, self._rows[-1], _BLOCK_WORDS))
-        self._blocks = list(pairwise(sorted({*cuts.tolist(), len(sentences)})))
+        self._blocks = list(pairwise(sorted({*cuts.tolist(), len(sentences.lengths)})))
 
     def layer(self, layer: int) -> Tensor:
         """Every word's state, sentence after sentence."""
@@ -77,7 +89,7 @@ class StoredStates:
         first, stop = block
         rows = self._rows[first : stop + 1] - self._rows[first]
         targets = [np.empty((rows[-1], self._reader.widths[n]), np.float32) for n in layers]
-        for members, states in self._reader.read(self._sentences[first:stop], layers):
+        for members, states in self._reader.read(self._sentences.aligned[first:stop], layers):
             places = np.concatenate([np.arange(rows[m], rows[m + 1]) for m in members])
             for target, part in zip(targets, states, strict=True):
                 target[places] = part.cpu().numpy()
@@ -90,7 +102,7 @@ def _key(block: Block, layer: int) -> str:
 
 @contextmanager
 def stored_states(
-    reader: StateReader, sentences: Sequence[Aligned], layers: Sequence[int]
+    reader: StateReader, sentences: Sentences, layers: Sequence[int]
 ) -> Iterator[StoredStates]:
     """The states, safe from eviction by other runs until the block ends."""
     stored = StoredStates(reader, sentences)

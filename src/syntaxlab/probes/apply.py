@@ -10,7 +10,7 @@ from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, composed
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.probes.decode import polar_trees, spanning_trees, squared_distances
-from syntaxlab.probes.gold import Array, make_groups, split_vectors
+from syntaxlab.probes.gold import Array, Words, split_vectors
 from syntaxlab.probes.projection import project, reader_for
 from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import Progress
@@ -18,7 +18,8 @@ from syntaxlab.trees.drawing import Drawing
 from syntaxlab.trees.sentence import is_punctuation, split_words
 lazy from syntaxlab.lm.model import Model
 lazy from syntaxlab.lm.states import StateReader
-lazy from syntaxlab.probes.fitting import control_seed, examples
+lazy from syntaxlab.probes.examples import examples, warn_of_unknown
+lazy from syntaxlab.probes.fitting import control_seed
 lazy from syntaxlab.probes.metrics import linear_baseline, score_vectors, uuas_breakdown
 
 
@@ -34,8 +35,11 @@ def evaluate_probe(
     """Scores on any treebank, in any language that the model covers."""
     sentences = list(read_sentences(resolve(corpus)))
     reader = _reader(probe, model, device, trust_remote_code)
-    data = examples(reader, sentences, " ".join(as_list(corpus)))
-    groups = make_groups(data.sentences, 0, control_seed(probe.training))
+    name = " ".join(as_list(corpus))
+    data = examples(reader, sentences, name)
+    unknown = data.with_unknown_tokens
+    warn_of_unknown(name, unknown, len(data.aligned), reader.network.checkpoint.name)
+    groups = Words.of(data.sentences).groups(0, control_seed(probe.training))
     found = {}
     with Progress("Hidden states", len(data.aligned), "sentences") as bar:
         for number, [words] in project(reader, data.aligned, [probe]):
@@ -46,7 +50,7 @@ def evaluate_probe(
         **score_vectors(probe.training.kind, groups, vectors, probe.prototypes, probe.labels),
         "sentences": len(data.sentences),
         "left_out": dict(data.left_out),
-        "with_unknown_tokens": sum(sentence.unknown > 0 for sentence in data.aligned),
+        "with_unknown_tokens": unknown,
     }
     if probe.training.kind != "depth":
         result["linear_baseline"] = linear_baseline(groups)

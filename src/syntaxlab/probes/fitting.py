@@ -1,67 +1,38 @@
 """Fitting and scoring probes on a model's stored states."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from syntaxlab.errors import InputError, counted, is_out_of_memory, warn
+from syntaxlab.errors import InputError, is_out_of_memory
 from syntaxlab.lm.precision import full_precision
 from syntaxlab.lm.state_cache import stored_states
-from syntaxlab.lm.states import Aligned, StateReader
-from syntaxlab.probes.gold import Array, Group, make_groups, split_vectors
+from syntaxlab.lm.states import StateReader
+from syntaxlab.probes.examples import Splits
+from syntaxlab.probes.gold import Array, Group, split_vectors
 from syntaxlab.probes.metrics import linear_baseline, score_vectors
 from syntaxlab.probes.saved import Probe, Training
 from syntaxlab.probes.trainers import relation_prototypes, train_fast, train_recipe
-from syntaxlab.probes.treebank import Treebank, single_trees
+from syntaxlab.probes.treebank import Treebank
 from syntaxlab.progress import Progress
-from syntaxlab.trees.sentence import Sentence
-
-
-class Examples(NamedTuple):
-    sentences: list[Sentence]
-    aligned: list[Aligned]
-    left_out: Counter[str]
-
-
-def examples(reader: StateReader, sentences: Sequence[Sentence], name: str) -> Examples:
-    """The sentences that the model can take, shortest first."""
-    trees, left_out = single_trees(sentences)
-    aligned, unusable = reader.align([sentence.passage for sentence in trees])
-    left_out += unusable
-    if not aligned or len(trees[max(aligned)].words) < 2:
-        raise InputError(
-            f"{name} has no usable sentence of two words or more "
-            f"(left out: {dict(left_out) or 'none'}). Use a larger treebank."
-        )
-    if unknown := sum(sentence.unknown > 0 for sentence in aligned.values()):
-        warn(
-            f"{name}: there are unknown tokens in {unknown:,} of "
-            f"{counted(len(aligned), 'sentence')}, which {reader.network.checkpoint.name} cannot "
-            "read. They are kept, as is usual for a probe."
-        )
-    return Examples([trees[index] for index in aligned], list(aligned.values()), left_out)
 
 
 def fit_probes(
     reader: StateReader, treebank: Treebank, jobs: Mapping[int, Sequence[Training]]
 ) -> Iterator[Probe]:
     """A probe for each layer and training in `jobs`, from one pass of the model."""
-    train_sentences, dev_sentences = treebank.read()
-    train = examples(reader, train_sentences, f"The train split of {treebank.name}")
-    dev = examples(reader, dev_sentences, f"The dev split of {treebank.name}")
+    splits = Splits(reader, treebank)
     checkpoint = reader.network.checkpoint
     trainings = [training for layer in jobs for training in jobs[layer]]
     gold = {}
     for seed in set(map(control_seed, trainings)):
-        groups = make_groups(train.sentences, 0, seed)
-        gold[seed] = groups, make_groups(dev.sentences, groups[-1].rows.stop, seed)
+        groups = splits.train.groups(0, seed)
+        gold[seed] = groups, splits.dev.groups(groups[-1].rows.stop, seed)
     with (
-        stored_states(reader, train.aligned + dev.aligned, list(jobs)) as stored,
+        stored_states(reader, splits, list(jobs)) as stored,
         Progress(f"Probes of {checkpoint.name}", len(trainings), "probes") as bar,
     ):
         for layer in jobs:
@@ -82,7 +53,7 @@ def fit_probes(
                     {"name": treebank.name} | treebank.description,
                     [{"layer": layer} | scores],
                     linear_baseline(dev_groups),
-                    dict(train.left_out + dev.left_out),
+                    splits.left_out,
                 )
                 bar.update()
 

@@ -3,8 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,41 +53,67 @@ def uses_ptb_tags(sentences: Sequence[Sentence]) -> bool:
     return 2 * sum(word.xpos in _PTB_PUNCTUATION for word in words) > marked
 
 
-def control_heads(sentence: Sentence, scored: Sequence[bool], seed: int) -> list[int]:
-    """Each word type attaches, at random but always alike, to nothing, the first word or the
-    last."""
-    content = [index for index, keep in enumerate(scored) if keep] or [0]
-    choices = (-1, content[0], content[-1])
-    heads = [choices[zlib.crc32(f"{seed} {word.form}".encode()) % 3] for word in sentence.words]
-    heads[content[0]] = heads[content[-1]] = -1
-    return heads
+class Words(NamedTuple):
+    """Of sentences that are sorted by length: all that a probe needs of their trees."""
 
+    lengths: Array
+    heads: Array
+    labels: Array
+    scored: Array
+    forms: Array
+    """Each one's place among the `types`."""
+    types: Array
+    """UTF-8, with tabs between."""
 
-def make_groups(
-    sentences: Sequence[Sentence], first_row: int = 0, control_seed: int | None = None
-) -> list[Group]:
-    """`sentences` must be sorted by length."""
-    ptb = uses_ptb_tags(sentences)
-    groups = []
-    for _, run in groupby(sentences, key=lambda sentence: len(sentence.words)):
-        members = list(run)
-        scored = [
-            [w.xpos not in _PTB_PUNCTUATION if ptb else w.upos != "PUNCT" for w in s.words]
-            for s in members
-        ]
-        if control_seed is None:
-            heads = np.array([[word.head - 1 for word in s.words] for s in members])
+    @classmethod
+    def of(cls, sentences: Sequence[Sentence]) -> Words:
+        words = [word for sentence in sentences for word in sentence.words]
+        if uses_ptb_tags(sentences):
+            scored = [word.xpos not in _PTB_PUNCTUATION for word in words]
         else:
-            pairs = zip(members, scored, strict=True)
-            heads = np.array([control_heads(s, keep, control_seed) for s, keep in pairs])
-        labels = np.array([[w.deprel.partition(":")[0] for w in s.words] for s in members])
-        rows = slice(first_row, first_row + heads.size)
-        is_control = control_seed is not None
-        groups.append(
-            Group(rows, heads, labels, np.array(scored), *tree_geometry(heads), is_control)
+            scored = [word.upos != "PUNCT" for word in words]
+        numbers: dict[str, int] = {}
+        forms = [numbers.setdefault(word.form, len(numbers)) for word in words]
+        return cls(
+            np.array([len(sentence.words) for sentence in sentences]),
+            np.array([word.head - 1 for word in words]),
+            np.array([word.deprel.partition(":")[0] for word in words]),
+            np.array(scored),
+            np.array(forms),
+            np.frombuffer("\t".join(numbers).encode(), np.uint8),
         )
-        first_row = rows.stop
-    return groups
+
+    def groups(self, first_row: int = 0, control_seed: int | None = None) -> list[Group]:
+        heads = self.heads if control_seed is None else self._control_heads(control_seed)
+        groups = []
+        start = 0
+        for length, count in zip(*np.unique(self.lengths, return_counts=True), strict=True):
+            stop = start + int(length * count)
+            own = [
+                each[start:stop].reshape(count, length)
+                for each in (heads, self.labels, self.scored)
+            ]
+            rows = slice(first_row + start, first_row + stop)
+            is_control = control_seed is not None
+            groups.append(Group(rows, own[0], own[1], own[2], *tree_geometry(own[0]), is_control))
+            start = stop
+        return groups
+
+    def _control_heads(self, seed: int) -> Array:
+        """Each word type attaches, at random but always alike, to nothing, the first word or the
+        last."""
+        types = self.types.tobytes().decode().split("\t")
+        choices = np.array([zlib.crc32(f"{seed} {form}".encode()) % 3 for form in types])[
+            self.forms
+        ]
+        ends = np.cumsum(self.lengths)[:-1]
+        parts = []
+        for own, scored in zip(np.split(choices, ends), np.split(self.scored, ends), strict=True):
+            first, last = np.flatnonzero(scored)[[0, -1]] if scored.any() else (0, 0)
+            heads = np.array([-1, first, last])[own]
+            heads[[first, last]] = -1
+            parts.append(heads)
+        return np.concatenate(parts)
 
 
 def split_vectors(vectors: Array, groups: Sequence[Group]) -> list[Array]:
