@@ -37,7 +37,8 @@ def watching(watcher: Callable[[Step], None]) -> Iterator[None]:
 
 
 class Progress:
-    """A bar with the time left. Quick steps show nothing, and logs get few lines."""
+    """A bar with the time left. Quick steps show nothing, and logs get few lines. With no
+    `unit`, only the share that is done is shown."""
 
     def __init__(self, description: str, total: int | None, unit: str) -> None:
         self.description = description
@@ -73,14 +74,19 @@ class Progress:
         self.total = self.total and self.total - amount
 
     def _drawn(self) -> Any:
-        return tqdm(
+        bar = tqdm(
             desc=self.description,
             total=self.total,
-            initial=self._done,
             unit=f" {self.unit}",
+            bar_format=None if self.unit else "{l_bar}{bar}| [{elapsed}<{remaining}]",
+            delay=_QUIET_SECONDS,
             mininterval=_REPORT_SECONDS if sys.stderr.isatty() else 15,
             smoothing=0.05,
         )
+        # It is made only now, since importing it takes as long as a small count.
+        bar.last_print_t = bar.start_t = bar.start_t - (time.monotonic() - self._started)
+        bar.update(self._done)
+        return bar
 
 
 def _tell(step: Step) -> None:

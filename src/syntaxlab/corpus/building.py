@@ -110,7 +110,7 @@ def _make_shards(plan: _Plan, jobs: Iterable[Job], workers: Workers) -> list[Sha
     limit = plan.limit
     with (
         closing(workers.run(plan.tasks(jobs))) as results,
-        Progress(plan.folder.name, limit, "sentences") as bar,
+        Progress("Making the store", limit, "sentences") as bar,
     ):
         for shard in results:
             if limit and sentences + shard.sentences > limit:

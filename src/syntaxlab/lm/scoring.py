@@ -215,24 +215,33 @@ class Scoring:
 
     def _outcomes(self, texts: list[str], boundaries: bool) -> Iterator[Outcome]:
         written = [text for text in texts if text.strip()]
-        with Progress(f"Scoring with {self.settings.title}", len(written), "sentences") as bar:
-            for start in range(0, len(written), _TEXTS_AT_ONCE):
-                for outcome in self._chunk(written[start : start + _TEXTS_AT_ONCE], boundaries):
-                    bar.update()
-                    yield outcome
-
-    def _chunk(self, texts: list[str], boundaries: bool) -> Iterator[Outcome]:
-        if not self._is_cached:
-            yield from self._compute(texts, boundaries)
+        if not written:
             return
+        # A masked model reads a text once for each of its tokens.
+        power = 1 if self._endpoint or self._reading().is_causal else 2
+        work = sum(len(text) ** power for text in written)
+        with Progress(f"Scoring with {self.settings.title}", work, "") as bar:
+            for start in range(0, len(written), _TEXTS_AT_ONCE):
+                known, fresh = self._chunk(written[start : start + _TEXTS_AT_ONCE], boundaries)
+                bar.skip(sum(len(text) ** power for text, _ in known))
+                yield from known
+                for text, scores in fresh:
+                    bar.update(len(text) ** power)
+                    yield text, scores
+
+    def _chunk(self, texts: list[str], boundaries: bool) -> tuple[list[Outcome], Iterable[Outcome]]:
+        """Those that are in the cache, and the others as they are computed."""
+        if not self._is_cached:
+            return [], self._compute(texts, boundaries)
         cache = self._cache(boundaries)
         if self._endpoint and not self._is_server_checked:
             self._check_server(cache)
         known = cache.scores(texts)
-        yield from known.items()
-        if missing := [text for text in texts if text not in known]:
-            self._reading()  # Kept with the scores, so that a later run needs no PyTorch for it.
-            yield from cache.keeping(self._compute(missing, boundaries))
+        missing = [text for text in texts if text not in known]
+        if not missing:
+            return list(known.items()), []
+        self._reading()  # Kept with the scores, so that a later run needs no PyTorch for it.
+        return list(known.items()), cache.keeping(self._compute(missing, boundaries))
 
     def _check_server(self, cache: ScoreCache) -> None:
         """A server can have other weights under the same name, so one kept text is asked again."""

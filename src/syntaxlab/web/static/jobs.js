@@ -70,7 +70,7 @@ export function busyBox(title, cancel) {
   const bar = h("progress");
   const box = h(".busy", {}, text, bar, h("button", { type: "button", onclick: cancel }, "Cancel"));
   box.update = ({ description, done, total, unit }) => {
-    const amount = total > 1 ? `: ${number(done)} of ${number(total)} ${unit}` : done ? `: ${number(done)} ${unit}` : "…";
+    const amount = !unit ? "…" : total > 1 ? `: ${number(done)} of ${number(total)} ${unit}` : done ? `: ${number(done)} ${unit}` : "…";
     text.textContent = description + amount;
     if (total && done) bar.value = done / total;
     else bar.removeAttribute("value");
