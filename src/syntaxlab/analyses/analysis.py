@@ -1,8 +1,10 @@
 """The four steps of an analysis, and what each is given."""
 
 import gc
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 from syntaxlab.analyses.matches.settings import MatchTable
@@ -10,6 +12,7 @@ from syntaxlab.analyses.predictions.evidence import Evidence
 from syntaxlab.analyses.predictions.plan import Claim, Outline
 from syntaxlab.analyses.predictions.settings import Prediction
 from syntaxlab.corpus.workers import Workers
+from syntaxlab.errors import recording_warnings, warn
 from syntaxlab.items.edited.settings import PairTable
 from syntaxlab.items.items import GOOD
 from syntaxlab.items.languages import LanguageCorpus
@@ -17,10 +20,12 @@ from syntaxlab.items.structure import Structure
 from syntaxlab.items.template_settings import Template
 from syntaxlab.lm.model import Model
 from syntaxlab.lm.settings import ModelSettings
+from syntaxlab.progress import Progress
 from syntaxlab.report.blocks import Presentation
 from syntaxlab.report.labels import Labels
 from syntaxlab.report.verdicts import Result
 
+_ONE_MODEL_AT_A_TIME = threading.Lock()
 Provenance = Mapping[str, Mapping[str, Any]]
 """By kind of input, and by its name: what identifies it."""
 
@@ -71,11 +76,37 @@ class Context:
             return self.loaded[model.title]
         return Model(model, self.device, trust_remote_code=self.trust_remote_code)
 
-    def release(self, model: Model) -> None:
-        """Free its weights before the next is loaded, unless it is the user's."""
-        if model.settings.title not in self.loaded:
+    def each_model[Result](self, work: Callable[[Model], Result]) -> dict[str, Result]:
+        """By title. With a scheduler, each model goes to a worker; one that the user has loaded
+        stays here."""
+        titles = [model.title for model in self.models]
+        if not self.workers.scheduler or self.loaded:
+            return dict(zip(titles, (self._using(own, work) for own in self.models), strict=True))
+        tasks = [partial(_on_a_worker, partial(self._using, own, work)) for own in self.models]
+        results = {}
+        with Progress("Models on the cluster", len(tasks), "models") as bar:
+            answers: Iterator[tuple[Result, list[str]]] = self.workers.run(tasks)
+            for title, (result, warnings) in zip(titles, answers, strict=True):
+                results[title] = result
+                for message in warnings:
+                    warn(message)
+                bar.update()
+        return results
+
+    def _using[Result](self, settings: ModelSettings, work: Callable[[Model], Result]) -> Result:
+        """Its weights are freed before the next is loaded, unless it is the user's."""
+        model = self.load(settings)
+        result = work(model)
+        if settings.title not in self.loaded:
             model.unload()
             gc.collect()
+        return result
+
+
+def _on_a_worker[Result](work: Callable[[], Result]) -> tuple[Result, list[str]]:
+    # A worker's threads share its memory, and PyTorch's settings.
+    with _ONE_MODEL_AT_A_TIME, recording_warnings() as warnings:
+        return work(), warnings
 
 
 class Plan(Protocol):

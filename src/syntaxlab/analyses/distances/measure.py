@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from syntaxlab.analyses.analysis import Provenance
 from syntaxlab.analyses.distances.plan import Plan
 from syntaxlab.analyses.distances.variants import Variant
-from syntaxlab.lm.checkpoint import Checkpoint
+from syntaxlab.lm.model import Model
 from syntaxlab.probes.apply import distance_drawing
 from syntaxlab.probes.gold import Array
 from syntaxlab.probes.projection import predict_distances
@@ -32,6 +33,7 @@ class InModel:
     attachments: Sequence[pd.DataFrame]
     drawings: Mapping[int, Drawing]
     """Of the example sentences, by row."""
+    facts: Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,8 @@ class Measured:
 
 
 def measure(plan: Plan) -> Measured:
-    models, checkpoints = {}, {}
-    for settings in plan.context.models:
-        checkpoint = plan.context.load(settings).checkpoint
-        models[settings.title] = _in_model(plan, checkpoint, settings.title)
-        checkpoints[settings.title] = checkpoint.describe()
+    models = plan.context.each_model(partial(_in_model, plan))
+    checkpoints = {title: model.facts for title, model in models.items()}
     pairs = pd.concat([model.pairs for model in models.values()], ignore_index=True)
     pairs = pairs.astype(
         {name: pd.CategoricalDtype(pairs[name].unique()) for name in ("model", "pair")}
@@ -62,7 +61,8 @@ def measure(plan: Plan) -> Measured:
     return Measured(pairs, models, {"models": checkpoints, "probes": probes, "stimuli": files})
 
 
-def _in_model(plan: Plan, checkpoint: Checkpoint, title: str) -> InModel:
+def _in_model(plan: Plan, model: Model) -> InModel:
+    checkpoint, title = model.checkpoint, model.settings.title
     design, device = plan.design, plan.context.device
 
     def pairs_in(distances: Array) -> pd.DataFrame:
@@ -84,7 +84,8 @@ def _in_model(plan: Plan, checkpoint: Checkpoint, title: str) -> InModel:
     attachments = [
         design.attachments(name, parents).assign(model=title) for name in plan.settings.outcomes
     ]
-    return InModel(probe, pairs, repetitions, attachments, _drawings(plan, parents, distances))
+    drawings = _drawings(plan, parents, distances)
+    return InModel(probe, pairs, repetitions, attachments, drawings, checkpoint.describe())
 
 
 def _drawings(plan: Plan, parents: Array, distances: Array) -> dict[int, Drawing]:

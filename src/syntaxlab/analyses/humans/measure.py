@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,12 +41,10 @@ def measure(plan: Plan) -> Measured:
     scores: dict[str, dict[str, pd.DataFrame]] = {table.name: {} for table in plan.tables}
     windows: dict[str, dict[str, int]] = {table.name: {} for table in plan.tables}
     models = {}
-    for settings in plan.context.models:
-        model, title = plan.context.load(settings), settings.title
-        for table in plan.tables:
-            scores[table.name][title], windows[table.name][title] = _scored(table, model)
-        models[title] = model.describe() | {"method": model.method}
-        plan.context.release(model)
+    for title, (by_table, facts) in plan.context.each_model(partial(_in_model, plan)).items():
+        models[title] = facts
+        for name, scored in by_table.items():
+            scores[name][title], windows[name][title] = scored
     tables = {
         own.name: _rows(own, scores[own.name], windows[own.name], plan.frequencies)
         for own in plan.tables
@@ -57,6 +57,11 @@ def measure(plan: Plan) -> Measured:
     }
     inputs = {"frequencies": plan.frequencies.provenance} if plan.frequencies else {}
     return Measured(tables, {"humans": files, **inputs, "models": models})
+
+
+def _in_model(plan: Plan, model: Model) -> tuple[dict[str, tuple[pd.DataFrame, int]], Any]:
+    by_table = {table.name: _scored(table, model) for table in plan.tables}
+    return by_table, model.describe() | {"method": model.method}
 
 
 def _scored(table: TablePlan, model: Model) -> tuple[pd.DataFrame, int]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class InModel:
     probes: Sequence[Probe]
     controls: Sequence[Sequence[str]]
     is_causal: bool
+    facts: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,7 @@ class Measured:
 
 
 def measure(plan: Plan) -> Measured:
-    models, facts = {}, {}
-    for settings in plan.context.models:
-        model = plan.context.load(settings)
-        models[settings.title] = _in_model(plan, model)
-        facts[settings.title] = model.describe() | {"method": model.method}
-        plan.context.release(model)
+    models = plan.context.each_model(partial(_in_model, plan))
     probes: dict[str, Any] = {
         f"{title}, layer {probe.layer}": probe.describe()
         for title, found in models.items()
@@ -55,7 +52,7 @@ def measure(plan: Plan) -> Measured:
     }
     inputs: Provenance = {
         "stimuli": plan.pairs.checksums,
-        "models": facts,
+        "models": {title: found.facts for title, found in models.items()},
         "intervened_probes": probes,
     }
     return Measured(models, {kind: own for kind, own in inputs.items() if own})
@@ -83,6 +80,7 @@ def _in_model(plan: Plan, model: Model) -> InModel:
         first.probes,
         first.controls,
         model.is_causal,
+        model.describe() | {"method": model.method},
     )
 
 

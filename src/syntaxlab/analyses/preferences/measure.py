@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from syntaxlab.analyses.preferences.pair_sets import OUTCOMES, PairScores, score
 from syntaxlab.analyses.preferences.plan import Plan
 from syntaxlab.errors import counted, warn
 from syntaxlab.items.items import BAD, GOOD, ITEM, Items, repeats_an_item
-from syntaxlab.lm.settings import ModelSettings
+from syntaxlab.lm.model import Model
 from syntaxlab.sheets.written import making_room
 
 REPEAT = "repeats an earlier item"
@@ -51,9 +52,8 @@ def measure(plan: Plan) -> Measured:
         inputs = {"corpora": {r.language.name: r.language.describe().plain() for r in plan.source}}
     repeats = _repeats(items)
     scores, scorers, models = {}, {}, {}
-    for settings in plan.context.models:
-        title = settings.title
-        scores[title], scorers[title], models[title] = _scored(plan, items, settings)
+    for title, scored in plan.context.each_model(partial(_scored, plan, items)).items():
+        scores[title], scorers[title], models[title] = scored
     return Measured(
         items,
         _stacked({title: _sentences(found, repeats) for title, found in scores.items()}),
@@ -65,17 +65,11 @@ def measure(plan: Plan) -> Measured:
     )
 
 
-def _scored(
-    plan: Plan, items: Items, settings: ModelSettings
-) -> tuple[PairScores, Scorer, dict[str, Any]]:
-    """The model is freed before the next is loaded."""
-    model = plan.context.load(settings)
+def _scored(plan: Plan, items: Items, model: Model) -> tuple[PairScores, Scorer, dict[str, Any]]:
     good, bad = plan.compared or (GOOD, BAD)
     scores = score_items(items, model, good, bad, plan.settings.measure == "mean", plan.regions)
     scorer = Scorer(model.method, model.is_causal, scores.noise)
-    facts = model.describe() | {"method": scorer.method}
-    plan.context.release(model)
-    return scores, scorer, facts
+    return scores, scorer, model.describe() | {"method": scorer.method}
 
 
 def _repeats(items: Items) -> dict[Sequence[str], str]:
