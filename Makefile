@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.15; do \
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 
-.PHONY: install study serve test numbers lint bench
+.PHONY: install study serve spacy-models test numbers lint bench
 
 install: .venv/.installed
 
@@ -24,6 +24,13 @@ study: .venv/.installed
 
 serve: .venv/.installed
 	$(BIN)/syntaxlab serve
+
+# Two published parsers for the tests, from conda-forge. They skip without them.
+spacy-models: .spacy-models/conda-meta/history
+
+.spacy-models/conda-meta/history:
+	micromamba create --yes --quiet --no-deps --prefix "$$PWD/.spacy-models" --channel conda-forge \
+		spacy-model-hr_core_news_md spacy-model-en_core_web_sm
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

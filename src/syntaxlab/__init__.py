@@ -13,7 +13,6 @@ lazy from syntaxlab.analyses.predictions.settings import Prediction
 lazy from syntaxlab.analyses.preferences.pair_sets import score_pairs
 lazy from syntaxlab.analyses.preferences.settings import Preferences
 lazy from syntaxlab.corpus.indexing import convert, index
-lazy from syntaxlab.corpus.parsing import parse
 lazy from syntaxlab.corpus.sentences import read_sentences
 lazy from syntaxlab.corpus.ud.listing import treebanks
 lazy from syntaxlab.errors import InputError, SyntaxlabWarning
@@ -21,6 +20,9 @@ lazy from syntaxlab.items.edited.pairs import pairs
 lazy from syntaxlab.items.edited.settings import PairTable
 lazy from syntaxlab.items.template_settings import Template
 lazy from syntaxlab.lm.model import load_model
+lazy from syntaxlab.parsing.accuracy import parser_accuracy
+lazy from syntaxlab.parsing.confirming import confirm
+lazy from syntaxlab.parsing.parse import parse
 lazy from syntaxlab.probes.apply import evaluate_probe, parse_with_probe
 lazy from syntaxlab.probes.directions import load_directions
 lazy from syntaxlab.probes.saved import load_probe
@@ -55,6 +57,7 @@ __all__ = [
     "Verdict",
     "check_study",
     "compare_humans",
+    "confirm",
     "convert",
     "count",
     "draw_sample",
@@ -70,6 +73,7 @@ __all__ = [
     "pairs",
     "parse",
     "parse_with_probe",
+    "parser_accuracy",
     "read_sentences",
     "reorder",
     "run_study",

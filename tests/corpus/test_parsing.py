@@ -222,6 +222,17 @@ def test_a_study_file_runs_no_command_without_the_flag(toy):
     assert cli(*study, "--allow-command").code == 0 and Path("ran").exists()
 
 
+@pytest.mark.parametrize("kind", ["udpipe", "stanza"])
+def test_a_screen_changes_no_count(request, kind, basque_lines):
+    text, parser = write("eu.txt", "\n\n".join(basque_lines[:100])), request.getfixturevalue(kind)
+    where = "pattern { C [form=eta]; V [upos=VERB]; V -> X }"
+    whole = syntaxlab.parse(text, parser, "whole", workers=1)
+    screened = syntaxlab.parse(text, parser, "screened", where=where, workers=1)
+    expected = syntaxlab.count(where, whole, "X.deprel")
+    assert syntaxlab.count(where, screened, "X.deprel") == expected and expected.count > 20
+    assert screened.summary()["parsed"] < screened.summary()["sentences"] / 2
+
+
 def test_stanza_gives_what_it_gives_when_called_directly(stanza, basque_lines):
     import stanza as library
 

@@ -149,3 +149,9 @@ SMALL_RAISING = {
 
 
 BUILT_IN = sorted(path.stem for path in (ROOT / "src/syntaxlab/study/builtin").glob("*.toml"))
+
+
+def spacy_model(name):
+    """A published one, as `make spacy-models` installs it."""
+    folder = Path(os.environ.get("SYNTAXLAB_SPACY_MODELS", ROOT / ".spacy-models"))
+    return require(next(folder.glob(f"**/{name}/"), None), f"needs spaCy's {name} in {folder}")

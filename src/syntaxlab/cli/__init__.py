@@ -16,6 +16,7 @@ from syntaxlab.cli import (
     intervene,
     lmer,
     pairs,
+    parsing,
     probe,
     requests,
     score,
@@ -34,7 +35,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, studies, requests, pairs, corpora, score, surprisal, intervene, lmer, cache):
+for module in (
+    serve,
+    studies,
+    requests,
+    pairs,
+    corpora,
+    parsing,
+    score,
+    surprisal,
+    intervene,
+    lmer,
+    cache,
+):
     app.add_typer(module.app)
 app.add_typer(probe.app, name="probe")
 

@@ -1,4 +1,4 @@
-"""`treebanks`, `convert`, `index` and `parse`."""
+"""`treebanks`, `convert` and `index`."""
 
 import sys
 from pathlib import Path
@@ -58,7 +58,7 @@ def index(
     json: Json = False,
 ) -> None:
     """Make a store, which is far quicker to search."""
-    _show(
+    show_store(
         syntaxlab.index(
             corpora, out, to=to, workers=workers, scheduler=scheduler, overwrite=overwrite
         ),
@@ -66,43 +66,13 @@ def index(
     )
 
 
-@app.command()
-def parse(
-    texts: Annotated[
-        list[str], Argument(metavar="TEXT...", help="Text, JSON Lines, Parquet, folders or mc4:eu.")
-    ],
-    parser: Annotated[str, Option(help="stanza:LANGUAGE, udpipe:FILE or command:COMMAND.")],
-    out: StoreFolder,
-    max_words: Annotated[int, Option(help="Drop longer sentences before tagging.")] = 40,
-    max_shards: Annotated[
-        int | None, Option(help="Download only this many of an mc4: source's files.")
-    ] = None,
-    max_sentences: Annotated[int | None, Option(help="Stop after this many.")] = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
-    """Parse raw text into a store. A rerun resumes."""
-    store = syntaxlab.parse(
-        texts,
-        parser,
-        out,
-        max_words=max_words,
-        max_shards=max_shards,
-        max_sentences=max_sentences,
-        workers=workers,
-        scheduler=scheduler,
-        overwrite=overwrite,
-    )
-    _show(store, json)
-
-
-def _show(store: Store, json: bool) -> None:
+def show_store(store: Store, json: bool) -> None:
     summary = store.summary()
     if json:
         print_json(summary)
         return
     print("{store}: {sentences:,} sentences, {words:,} words, {shards:,} shards".format(**summary))
+    if store.where:
+        print(f"Parsed: {summary['parsed']:,} sentences, which the request could match")
     for reason, number in summary["dropped"].items():
         print(f"Left out: {number:,} {reason}")

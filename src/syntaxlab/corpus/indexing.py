@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from syntaxlab.arguments import checked
-from syntaxlab.corpus.sources import Corpora, Part, Source, part_rows, parts, resolve
-from syntaxlab.corpus.store import FORMAT, Shard, Store, write_shard
+from syntaxlab.corpus.sources import Corpora, Part, Source, part_rows, parts, resolve, whole_parts
+from syntaxlab.corpus.store import FIRST_FORMAT, Shard, Store, write_shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, fingerprint
@@ -68,7 +68,7 @@ def index_sources(
 
 
 def index_version() -> tuple[int, int]:
-    return FORMAT, _VERSION
+    return FIRST_FORMAT, _VERSION
 
 
 def indexing_jobs(sources: Sequence[Source], to: str | None) -> Iterator[Job]:
@@ -98,7 +98,7 @@ def convert(
 ) -> Iterator[str]:
     """CoNLL-U text, a run of whole sentences at a time."""
     check_target(to)
-    tasks = (partial(_convert_part, part, to) for part in parts(resolve(corpora)))
+    tasks = (partial(_convert_part, part, to) for part in whole_parts(resolve(corpora)))
     return Workers(workers, scheduler).run(tasks, threads=to is None)
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from syntaxlab.arguments import checked
 from syntaxlab.corpus.building import Earlier, Job, build_store
-from syntaxlab.corpus.documents import Document, TextSource, read_documents, text_sources
-from syntaxlab.corpus.parsers import SKIPPED, Parser, make_parser, serbian
+from syntaxlab.corpus.documents import Document, TextSource, read_documents
+from syntaxlab.corpus.parsers import SKIPPED, Parser, serbian
 from syntaxlab.corpus.parsers.literacy import Literacy
 from syntaxlab.corpus.parsers.running import parse_all
-from syntaxlab.corpus.sources import Corpora, as_list
-from syntaxlab.corpus.store import FORMAT, Shard, Store, write_shard
+from syntaxlab.corpus.parsers.stages import Screen
+from syntaxlab.corpus.store import FIRST_FORMAT, Shard, Store, write_shard
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
-from syntaxlab.files import StrPath, fingerprint
+from syntaxlab.files import fingerprint
 from syntaxlab.trees.conllu import MAX_WORDS, Block, parse_block
 from syntaxlab.trees.scripts import main_script
 
@@ -26,6 +26,7 @@ from syntaxlab.trees.scripts import main_script
 _FIRST_SHARD_CHARACTERS = 40_000
 _LARGEST_SHARD_CHARACTERS = 2_000_000
 _SHARD_GROWTH = 1.05
+_SCREENED_GAIN = 8
 _REPLACED_COMMENTS = re.compile(r"(?m)^#\s*(newdoc|newpar|sent_id|global\.columns)\b.*\n")
 
 
@@ -51,29 +52,6 @@ class _Batch:
     """By script, the documents left out since the parser has not seen it."""
 
 
-@checked
-def parse(
-    texts: Corpora,
-    parser: str,
-    out: StrPath,
-    *,
-    max_words: int = 40,
-    max_shards: int | None = None,
-    max_sentences: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    overwrite: bool = False,
-) -> Store:
-    """Parse text with `stanza:LANGUAGE`, `udpipe:FILE` or `command:COMMAND`. A rerun resumes."""
-    limits = Limits(max_words, max_sentences)
-    sources = text_sources(as_list(texts), max_shards)
-    made = make_parser(parser)
-    earlier = Earlier.EXTEND
-    if overwrite:
-        earlier = Earlier.REPLACE if made.is_fully_identified else Earlier.REDO
-    return parse_sources(sources, made, Path(out), limits, Workers(workers, scheduler), earlier)
-
-
 def parse_sources(
     sources: Sequence[TextSource],
     parser: Parser,
@@ -81,13 +59,16 @@ def parse_sources(
     limits: Limits,
     workers: Workers,
     earlier: Earlier,
+    screen: Screen | None = None,
 ) -> Store:
+    """What a `screen` stops is stored too, as far as it has come."""
     identity = parser.identify()
-    settings = {
+    settings: dict[str, Any] = {
         "sources": [source.url or str(source.path.resolve()) for source in sources],
         "parser": identity,
         "max_words": limits.max_words,
         "max_sentences": limits.max_sentences,
+        "screen": screen and screen.identity,
     }
     literacy = Literacy(parser, identity, afresh=earlier is Earlier.REDO)
 
@@ -95,25 +76,28 @@ def parse_sources(
         read = 0
         unread = Counter[str]()
         for source in sources:
-            for documents in _batches(source):
+            for documents in _batches(source, _SCREENED_GAIN if screen else 1):
                 batch = _readable(source, documents, literacy)
                 read += len(batch.documents)
                 unread += batch.unread
                 if unread.total() > read:
                     raise _unseen_script(source, unread)
-                parts = [FORMAT, identity, limits.max_words, source.name, batch.documents]
+                parts = [FIRST_FORMAT, identity, limits.max_words, source.name, batch.documents]
                 if batch.unread or batch.transliterated:
                     parts += [batch.unread, sorted(batch.transliterated)]
-                yield fingerprint(*parts), partial(_parse_shard, parser, limits.max_words, batch)
+                if screen:
+                    parts += [screen.identity]
+                write = partial(_parse_shard, parser, limits.max_words, screen, batch)
+                yield fingerprint(*parts), write
 
     return build_store(out, settings, jobs(), workers, earlier)
 
 
-def _batches(source: TextSource) -> Iterator[list[Document]]:
+def _batches(source: TextSource, scale: int) -> Iterator[list[Document]]:
     batch = list[Document]()
     size = 0
     # A downloaded shard is known to be large.
-    target: float = _LARGEST_SHARD_CHARACTERS if source.url else _FIRST_SHARD_CHARACTERS
+    target: float = _LARGEST_SHARD_CHARACTERS if source.url else _FIRST_SHARD_CHARACTERS * scale
     for document in read_documents(source):
         if document.text.strip():
             batch.append(document)
@@ -159,11 +143,13 @@ def _unseen_script(source: TextSource, unread: Counter[str]) -> InputError:
     )
 
 
-def _parse_shard(parser: Parser, max_words: int, batch: _Batch, stem: Path) -> Shard:
+def _parse_shard(
+    parser: Parser, max_words: int, screen: Screen | None, batch: _Batch, stem: Path
+) -> Shard:
     pieces = []
     set_aside = []
     dropped = Counter({f"documents in {script} script": n for script, n in batch.unread.items()})
-    results = parse_all(parser, [document.text for document in batch.documents], max_words)
+    results = parse_all(parser, [document.text for document in batch.documents], max_words, screen)
     for document, parsed in zip(batch.documents, results, strict=True):
         if isinstance(parsed, Exception):
             dropped["documents that broke the parser"] += 1
@@ -181,4 +167,7 @@ def _parse_shard(parser: Parser, max_words: int, batch: _Batch, stem: Path) -> S
                 body = _REPLACED_COMMENTS.sub("", sentence).strip("\r\n")
                 pieces.append(f"{origin}# sent_id = {document.name}#{number}\n{body}\n\n")
     rows = parse_block(Block("".join(pieces).encode(), "The parser's output"))
-    return write_shard(stem, rows, batch.source, True, dropped, set_aside)
+    where = screen.description if screen else ""
+    return write_shard(
+        stem, rows, batch.source, True, dropped, set_aside, where, parser.foreign_labels
+    )

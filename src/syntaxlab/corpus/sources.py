@@ -152,6 +152,13 @@ def part_rows(part: Part, columns: Collection[str] = COLUMNS, trees: bool = Fals
     return part.rows(columns)
 
 
+def whole_parts(sources: Sequence[Source]) -> Iterator[Part]:
+    """For those who take every sentence."""
+    for shard in (shard for own in sources if isinstance(own, Store) for shard in own.shards):
+        shard.require_whole()
+    return parts(sources)
+
+
 def read_sentences(sources: Sequence[Source]) -> Iterator[Sentence]:
-    for part in parts(sources):
+    for part in whole_parts(sources):
         yield from sentences(part_rows(part, trees=True))

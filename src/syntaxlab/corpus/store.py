@@ -32,7 +32,9 @@ from syntaxlab.trees.rows import (
 )
 from syntaxlab.trees.schemes import scheme_of
 
-FORMAT = 1
+FIRST_FORMAT, FORMAT = 1, 2
+"""Only a store with a `where` or with `foreign_labels` needs the second."""
+_UNLESS_EMPTY = ("has_unparsed_words", "where", "foreign_labels")
 _SHARD_NAME = re.compile(r"[0-9a-f]{32}-(\d+|cut)-[0-9a-f]{8}")
 _WORTH_RECALLING = 1 << 20
 _found_intact: set[str] = set()
@@ -57,13 +59,17 @@ class Shard:
     set_aside: list[str]
     """Documents that broke the parser."""
     has_unparsed_words: bool = False
+    where: str = ""
+    """If this is a request, only the sentences that it could match are parsed."""
+    foreign_labels: Sequence[str] = ()
+    """Those that its parser has, and UD lacks."""
 
     @property
     def origin(self) -> dict[str, Any]:
         """What a shard made from this one inherits."""
         return {
             name: getattr(self, name)
-            for name in ("source", "is_parsed_text", "dropped", "set_aside")
+            for name in ("source", "is_parsed_text", "dropped", "set_aside", *_UNLESS_EMPTY[1:])
         }
 
     @property
@@ -81,6 +87,13 @@ class Shard:
         if self.has_unparsed_words:
             raise InputError(f"Part of {self.source}, in store {self.path.parent}, {NO_TREES}")
 
+    def require_whole(self) -> None:
+        if self.where:
+            raise InputError(
+                f"Store {self.path.parent} was parsed with --where, so most of its sentences lack "
+                "trees. Save its matches with `search --out FILE.conllu`, or parse all the text."
+            )
+
     def rows(self, columns: Collection[str] = COLUMNS) -> pa.Table:
         self.verify()
         with pq.ParquetFile(self.path) as file:
@@ -89,7 +102,7 @@ class Shard:
     def sentence_rows(self, numbers: NDArray[Any]) -> pa.Table:
         """Those of a few sentences. Nothing after the last one is decoded."""
         wanted = np.flatnonzero(np.isin(numbers_of(self.rows(["sentence"])["sentence"]), numbers))
-        return rekeyed(self.first_rows(wanted[-1] + 1, COLUMNS).take(integers(wanted)))
+        return rekeyed(self.first_rows(int(wanted[-1]) + 1, COLUMNS).take(integers(wanted)))
 
     def first_rows(self, count: int, columns: Sequence[str]) -> pa.Table:
         self.verify()
@@ -99,9 +112,8 @@ class Shard:
 
     def describe(self) -> dict[str, Any]:
         facts = vars(self) | {"path": self.path.name}
-        if not self.has_unparsed_words:  # An earlier release then opens the store too.
-            del facts["has_unparsed_words"]
-        return facts
+        # An earlier release then opens the store too.
+        return {name: own for name, own in facts.items() if own or name not in _UNLESS_EMPTY}
 
 
 def _is_intact(path: Path) -> bool:
@@ -145,6 +157,8 @@ def write_shard(
     is_parsed_text: bool = False,
     dropped: Mapping[str, int] | None = None,
     set_aside: Sequence[str] = (),
+    where: str = "",
+    foreign_labels: Sequence[str] = (),
 ) -> Shard:
     facts: dict[str, Any] = {
         "source": source,
@@ -155,8 +169,12 @@ def write_shard(
         "dropped": dict(dropped or {}),
         "set_aside": list(set_aside),
     }
-    if has_unparsed_words(rows):
+    if where:
+        facts["where"] = where
+    elif has_unparsed_words(rows):
         facts["has_unparsed_words"] = True
+    if foreign_labels:
+        facts["foreign_labels"] = list(foreign_labels)
     buffer = io.BytesIO()
     pq.write_table(
         rows.replace_schema_metadata({_METADATA_KEY: json.dumps(facts)}),
@@ -214,8 +232,9 @@ class Manifest(NamedTuple):
             return None
 
     def write(self, folder: Path) -> None:
+        is_special = any(shard.where or shard.foreign_labels for shard in self.shards)
         saved = {
-            "format": FORMAT,
+            "format": FORMAT if is_special else FIRST_FORMAT,
             "complete": self.is_complete,
             "settings": self.settings,
             "shards": [shard.describe() for shard in self.shards],
@@ -247,11 +266,22 @@ class Store:
     def __fspath__(self) -> str:
         return str(self.folder)
 
+    @property
+    def where(self) -> list[str]:
+        return list(dict.fromkeys(shard.where for shard in self.shards if shard.where))
+
     def summary(self) -> dict[str, Any]:
+        screened = {"where": self.where, "parsed": self._parsed_sentences()} if self.where else {}
         return {
             "store": str(self.folder),
             "shards": len(self.shards),
             "sentences": sum(shard.sentences for shard in self.shards),
             "words": sum(shard.words for shard in self.shards),
             "dropped": dict(sum((Counter(shard.dropped) for shard in self.shards), Counter())),
+            **screened,
         }
+
+    def _parsed_sentences(self) -> int:
+        columns = (shard.rows(["word", "head"]) for shard in self.shards)
+        firsts = (numbers_of(own["head"])[numbers_of(own["word"]) == 1] for own in columns)
+        return sum(int(np.count_nonzero(heads >= 0)) for heads in firsts)

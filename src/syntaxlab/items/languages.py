@@ -15,16 +15,18 @@ from syntaxlab.corpus.indexing import index_sources
 from syntaxlab.corpus.parsers import make_parser
 from syntaxlab.corpus.parsing import Limits, parse_sources
 from syntaxlab.corpus.sources import identify, resolve
-from syntaxlab.corpus.store import Store
+from syntaxlab.corpus.store import Store, is_store
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError, suggest, warn
 from syntaxlab.files import fingerprint
 from syntaxlab.items.structure import Clauses, Language, Structure
 from syntaxlab.query.contributions import Contribution
+from syntaxlab.query.coverage import check_labels
 from syntaxlab.query.finding import MAX_SAMPLE, Finding, Selection
 from syntaxlab.query.found import Match
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_clauses, parse_key, parse_request
+from syntaxlab.query.screening import RequestScreen
 from syntaxlab.query.syntax import Block, Request
 
 Tally = Counter[tuple[str, str | None, bool]]
@@ -139,19 +141,31 @@ class LanguageCorpus:
         out = _cached_store(list(map(os.fspath, sources)), to)
         return [index_sources(sources, out, to, self.access.workers, Earlier.SHARE)]
 
-    def _parsed(self, parser: str) -> Store:
-        if parser.startswith("udpipe:"):
-            parser = f"udpipe:{self.access.find(parser.removeprefix('udpipe:'))}"
+    def _parsed(self, spec: str) -> Store:
+        kind, _, model = spec.partition(":")
+        if kind in ("udpipe", "spacy"):
+            spec = f"{kind}:{self.access.find(model)}"
+        parser = make_parser(spec)
+        check_labels(self._base(False), [], parser.foreign_labels)
         settings = self.settings
         max_words = self.structure.max_words
+        folder = _cached_store(self.corpus, spec, max_words)
+        # A parse of all the text serves any pattern.
+        screen = None if is_store(folder) or not parser.has_stages else self._screen()
         return parse_sources(
             text_sources(self.corpus, settings.max_shards),
-            make_parser(parser),
-            _cached_store(self.corpus, parser, max_words),
+            parser,
+            _cached_store(self.corpus, spec, max_words, screen.identity) if screen else folder,
             Limits(max_words, settings.max_sentences),
             self.access.workers,
             Earlier.SHARE,
+            screen,
         )
+
+    def _screen(self) -> RequestScreen | None:
+        """Exclusions play no part, since the excluded matches are counted too."""
+        patterns = [self._base(loosened) for loosened in (False, True)]
+        return RequestScreen(patterns, f"pattern {{ {'; '.join(self.parts.values())} }}") or None
 
     @cached_property
     def searcher(self) -> Searcher:

@@ -67,7 +67,9 @@ class Language(Schema):
     corpus: list[str] = Field(
         min_length=1, description="Treebanks or stores; or text, with `parser`."
     )
-    parser: str | None = Field(None, description="stanza:LANGUAGE, udpipe:FILE or command:COMMAND.")
+    parser: str | None = Field(
+        None, description="spacy:MODEL, stanza:LANGUAGE, udpipe:FILE or command:COMMAND."
+    )
     max_shards: int | None = Field(None, ge=1, description="Of each mc4: source.")
     max_sentences: int | None = Field(None, ge=1, description="Stop parsing after this many.")
     unique: bool | None = Field(

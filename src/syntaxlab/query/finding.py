@@ -62,7 +62,10 @@ class Finding:
         request: Request,
         columns: Mapping[str, Key] | None = None,
         selection: Selection | None = None,
+        is_typed: bool = True,
     ) -> None:
+        """Unless `is_typed`, a column has the labels that a count gives."""
+        self.is_typed = is_typed
         self.searcher = searcher
         self.request = request
         self.columns = columns or {}
@@ -82,7 +85,8 @@ class Finding:
         """In the corpora's order."""
         enhanced, seed = self.searcher.enhanced, self.selection.seed
         keys = list(self.columns.values())
-        keyed = compile_request(self.request, keys, enhanced, typed=True, seed=seed)
+        self.searcher.check_answerable(self.request, keys)
+        keyed = compile_request(self.request, keys, enhanced, typed=self.is_typed, seed=seed)
         plain = compile_request(self.request, [], enhanced, seed=seed)
         columns = {*plain.columns, *keyed.columns, *(passages.COLUMNS if kept.texts else ())}
         limit = self.selection.limit

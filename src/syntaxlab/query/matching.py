@@ -31,6 +31,7 @@ from syntaxlab.query.multiword import multiword_hints
 from syntaxlab.query.parse import parse_key, read_request
 from syntaxlab.query.syntax import Key, Request, corpus_fields
 lazy from syntaxlab.corpus.repeats import repeated_sentences
+lazy from syntaxlab.query.coverage import check_covered, check_labels
 
 # Most requests' terms all occur in a file's first few hundred sentences.
 _ADVICE_BYTES = 1 << 20
@@ -119,6 +120,7 @@ class Searcher:
         return self.tally(request, keys).cells
 
     def tally(self, request: Request, keys: Sequence[Key] = (), seed: int = 0) -> Tally:
+        self.check_answerable(request, keys)
         query = compile_request(request, keys, self.enhanced, seed=seed)
         cells = Counter[tuple[str, ...]]()
         contributions = list(map(Contribution, self.corpora))
@@ -126,6 +128,17 @@ class Searcher:
             cells.update(tally.cells)
             contributions += tally.contributions
         return Tally(cells, by_corpus(contributions))
+
+    def check_answerable(self, request: Request, keys: Sequence[Key]) -> None:
+        special = [shard for shard in self.shards if shard.where or shard.foreign_labels]
+        if special:
+            check_labels(request, keys, max((shard.foreign_labels for shard in special), key=len))
+            check_covered(request, keys, special, self._count_in_screened)
+
+    def _count_in_screened(self, request: Request) -> int:
+        screened = [m for m in self.members if isinstance(m.part, Shard) and m.part.where]
+        counting = partial(count_bundle, compile_request(request, [], False))
+        return sum(tally.cells.total() for tally in self.each(counting, bundles(screened, None)))
 
     def tallies(self, query: Query, start: int = 0, gathers: bool = True) -> Generator[Tally]:
         """From bundle `start` on. A query on few rows takes less time than setting it up does, so

@@ -36,6 +36,7 @@ class Pager:
         self.request = request
         enhanced = searcher.enhanced
         keys = list(columns.values())
+        searcher.check_answerable(request, keys)
         self._plain = compile_request(request, [], enhanced, seed=seed)
         self._keyed = compile_request(request, keys, enhanced, typed=True, seed=seed)
         self._names = Names(request.pattern.nodes, list(columns))

@@ -18,7 +18,7 @@ def to_sud(rows: pa.Table, source: str) -> pa.Table:
     """Without DEPS and empty nodes, which SUD lacks. Rows that are SUD already stay as they are."""
     labels = labels_of(rows)
     scheme = scheme_of(labels)
-    if scheme == "sud" or not len(rows):
+    if scheme == "sud" or not labels:
         return rows
     if scheme != "ud":
         raise InputError(f"{source} cannot be converted to SUD: {_why_not(scheme, labels)}")
@@ -35,6 +35,10 @@ def to_sud(rows: pa.Table, source: str) -> pa.Table:
     german = _german_sentences(nodes, starts)
     for number, (start, stop) in enumerate(pairwise([*starts.tolist(), len(nodes)])):
         forms, tags, feats, deprels = (column[start:stop] for column in columns)
+        if old_heads[start + 1] < 0:  # A screen has left it unparsed.
+            labels += deprels
+            heads += old_heads[start:stop]
+            continue
         conversion = Conversion(forms, tags, feats, old_heads[start:stop], deprels, german[number])
         labels += conversion.run()
         heads += conversion.heads

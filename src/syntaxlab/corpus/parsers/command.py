@@ -13,6 +13,7 @@ from pathlib import Path
 
 from syntaxlab.cache import known_checksum
 from syntaxlab.corpus.parsers import SKIPPED
+from syntaxlab.corpus.parsers.stages import Screen
 from syntaxlab.errors import InputError
 from syntaxlab.files import fingerprint
 from syntaxlab.folders import list_folder
@@ -28,6 +29,8 @@ _WRITTEN_TO = re.compile(r"--?(log|out|output|tmp|temp|cache)([-_]?(dir|file|fol
 
 class CommandParser:
     is_fully_identified = False
+    has_stages = False
+    foreign_labels: Sequence[str] = ()
 
     def __init__(self, command: str) -> None:
         try:
@@ -58,7 +61,9 @@ class CommandParser:
     def scripts(self) -> set[str] | None:
         return None
 
-    def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
+    def parse(
+        self, texts: Sequence[str], max_words: int, screen: Screen | None = None
+    ) -> list[list[str | None]]:
         output = self._run("\n\n".join(texts) + "\n")
         trees = list(sentences(parse_block(Block(output, "its output"))))
         pieces = [p for p in re.split(r"\n\s*\n", output.decode()) if re.search(r"(?m)^\d", p)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from syntaxlab.corpus.parsers import Parser
+from syntaxlab.corpus.parsers.stages import Screen, ScreenError
 from syntaxlab.errors import InputError, is_out_of_memory
 from syntaxlab.trees.conllu import MAX_WORDS, Block, parse_block
 
@@ -10,15 +11,17 @@ Parsed = list[str | None] | Exception
 """A document's sentences as the parser gives them, or what it raised."""
 
 
-def parse_all(parser: Parser, documents: Sequence[str], max_words: int) -> list[Parsed]:
+def parse_all(
+    parser: Parser, documents: Sequence[str], max_words: int, screen: Screen | None = None
+) -> list[Parsed]:
     """A batch that fails is halved until the documents that break the parser stand alone."""
     results: list[Parsed] = []
     waiting = [documents]
     while waiting:
         texts = waiting.pop()
         try:
-            results += _checked(parser, texts, max_words)
-        except OSError:
+            results += _checked(parser, texts, max_words, screen)
+        except OSError, ScreenError:
             raise
         except Exception as error:  # A parser may raise anything.
             if len(texts) > 1:
@@ -34,8 +37,10 @@ def parse_all(parser: Parser, documents: Sequence[str], max_words: int) -> list[
     return results
 
 
-def _checked(parser: Parser, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
-    parsed = parser.parse(texts, max_words)
+def _checked(
+    parser: Parser, texts: Sequence[str], max_words: int, screen: Screen | None = None
+) -> list[list[str | None]]:
+    parsed = parser.parse(texts, max_words, screen)
     trees = "\n\n".join(tree for document in parsed for tree in document if tree)
     parse_block(Block(trees.encode(), "its output"), ["word"])
     return parsed

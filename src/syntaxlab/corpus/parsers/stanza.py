@@ -1,13 +1,15 @@
 """Stanza, with its default models for a language."""
 
 import logging
+import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from syntaxlab.cache import known_checksum
+from syntaxlab.corpus.parsers.stages import Screen, by_document, staged
 from syntaxlab.errors import InputError, import_extra, is_out_of_memory
 from syntaxlab.files import fingerprint
 from syntaxlab.trees.scripts import letters_by_script
@@ -15,6 +17,7 @@ from syntaxlab.trees.scripts import letters_by_script
 _PROCESSORS = "tokenize,pos,lemma,depparse"
 # Less of a script than this is a few foreign names.
 _TRAINED_SHARE = 0.1
+_PARSER = "depparse"
 _SPLITTERS = ("tokenize", "mwt")
 
 
@@ -55,6 +58,8 @@ def _trained_scripts(pipeline: Any) -> set[str] | None:
 
 class StanzaParser:
     is_fully_identified = True
+    has_stages = True
+    foreign_labels: Sequence[str] = ()
 
     def __init__(self, language: str) -> None:
         pipeline = _load.__wrapped__(language, None, None)
@@ -74,23 +79,32 @@ class StanzaParser:
     def scripts(self) -> set[str] | None:
         return self._scripts
 
-    def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
+    def parse(
+        self, texts: Sequence[str], max_words: int, screen: Screen | None = None
+    ) -> list[list[str | None]]:
         stanza = import_extra("stanza", "stanza")
         pipeline = _load(self.language, self.folder, self.identity)
         splitters = [name for name in pipeline.processors if name in _SPLITTERS]
         documents = pipeline.bulk_process(list(texts), processors=splitters)
-        kept = [
-            s for document in documents for s in document.sentences if len(s.words) <= max_words
-        ]
-        if kept:
+        taggers = [name for name in pipeline.processors if name not in (*_SPLITTERS, _PARSER)]
+
+        def annotate(processors: list[str], sentences: list[Any]) -> None:
             batch = stanza.Document([])
-            batch.sentences = sorted(kept, key=lambda sentence: len(sentence.words))
-            batch.num_words = sum(len(sentence.words) for sentence in kept)
-            batch.num_tokens = sum(len(sentence.tokens) for sentence in kept)
-            pipeline(
-                batch, processors=[name for name in pipeline.processors if name not in _SPLITTERS]
-            )
-        return [
-            [f"{s:C}" if len(s.words) <= max_words else None for s in document.sentences]
-            for document in documents
-        ]
+            batch.sentences = sorted(sentences, key=lambda sentence: len(sentence.words))
+            batch.num_words = sum(len(sentence.words) for sentence in sentences)
+            batch.num_tokens = sum(len(sentence.tokens) for sentence in sentences)
+            pipeline(batch, processors=processors)
+
+        tag, parse = partial(annotate, taggers), partial(annotate, [_PARSER])
+        return by_document(
+            [[s if len(s.words) <= max_words else None for s in d.sentences] for d in documents],
+            partial(staged, screen=screen, tag=tag, parse=parse, write=_written),
+        )
+
+
+def _written(sentence: Any) -> str:
+    text = f"{sentence:C}"
+    if sentence.words[0].deprel is not None:
+        return text
+    # Stanza makes up a head for a word that has none.
+    return re.sub(r"(?m)^(\d+\t(?:[^\t]*\t){5})\d+", r"\1_", text)

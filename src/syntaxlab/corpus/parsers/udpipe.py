@@ -1,11 +1,12 @@
 """UDPipe 1."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from syntaxlab.corpus.parsers.stages import Screen, by_document, staged
 from syntaxlab.errors import InputError, import_extra
 from syntaxlab.files import checksum, fingerprint
 
@@ -20,6 +21,8 @@ def _load(path: Path, identity: str) -> Any:
 
 class UdpipeParser:
     is_fully_identified = True
+    has_stages = True
+    foreign_labels: Sequence[str] = ()
 
     def __init__(self, file: str) -> None:
         import_extra("ufal.udpipe", "udpipe")
@@ -34,7 +37,9 @@ class UdpipeParser:
     def scripts(self) -> set[str] | None:
         return None
 
-    def parse(self, texts: Sequence[str], max_words: int) -> list[list[str | None]]:
+    def parse(
+        self, texts: Sequence[str], max_words: int, screen: Screen | None = None
+    ) -> list[list[str | None]]:
         udpipe = import_extra("ufal.udpipe", "udpipe")
         model = _load(self.path, self.identity)
         tokenizer = model.newTokenizer("")
@@ -42,18 +47,26 @@ class UdpipeParser:
         if tokenizer is None:
             raise InputError(f"UDPipe model {self.path} has no tokenizer.")
 
-        def sentences(text: str) -> Iterator[str | None]:
-            sentence = udpipe.Sentence()
-            error = udpipe.ProcessingError()
-            tokenizer.setText(text)
-            while tokenizer.nextSentence(sentence, error):
-                if len(sentence.words) - 1 > max_words:  # The first word is the root.
-                    yield None
-                elif model.tag(sentence, "", error) and model.parse(sentence, "", error):
-                    yield writer.writeSentence(sentence)
-                else:
-                    break
+        error = udpipe.ProcessingError()
+
+        def check() -> None:
             if error.occurred():
                 raise RuntimeError(error.message)
 
-        return [list(sentences(text)) for text in texts]
+        def sentences(text: str) -> Iterator[Any]:
+            tokenizer.setText(text)
+            while tokenizer.nextSentence(sentence := udpipe.Sentence(), error):
+                # The first word is the root.
+                yield sentence if len(sentence.words) - 1 <= max_words else None
+            check()
+
+        def annotate(step: Callable[..., bool], some: list[Any]) -> None:
+            for sentence in some:
+                step(sentence, "", error)
+                check()
+
+        tag, parse = partial(annotate, model.tag), partial(annotate, model.parse)
+        return by_document(
+            [list(sentences(text)) for text in texts],
+            partial(staged, screen=screen, tag=tag, parse=parse, write=writer.writeSentence),
+        )

@@ -1,0 +1,1 @@
+"""Parsing for a request, and what a parser's errors do to its counts."""

@@ -1,0 +1,62 @@
+"""Whether parsed text can answer a request: that it was not screened for another, and that its
+labels are of the request's scheme."""
+
+from collections.abc import Callable, Sequence
+
+from syntaxlab.corpus.parsers.stages import Stage
+from syntaxlab.corpus.store import Shard
+from syntaxlab.errors import InputError, some_of
+from syntaxlab.query.advice import values_of
+from syntaxlab.query.compiler import compile_request
+from syntaxlab.query.parse import parse_request
+from syntaxlab.query.screening import weakened
+from syntaxlab.query.syntax import Block, Field, Key, Request, all_parts
+from syntaxlab.trees.schemes import foreign_labels
+
+_OF_WORDS = {"sentence", "key", "word", "id", "form", "comments"}
+_COLUMNS = {Stage.WORDS: _OF_WORDS, Stage.TAGS: {*_OF_WORDS, "lemma", "upos", "xpos", "feats"}}
+_STOPPED_AT = {Stage.WORDS: "!upos", Stage.TAGS: "upos"}
+
+
+def check_covered(
+    request: Request,
+    keys: Sequence[Key],
+    shards: Sequence[Shard],
+    count: Callable[[Request], int],
+) -> None:
+    """A request is covered if its own screen stops every sentence that was stopped."""
+    screened = next((shard for shard in shards if shard.where), None)
+    if not screened:
+        return
+    columns = compile_request(request, keys, False).columns
+    for stage in Stage:
+        if columns <= _COLUMNS[stage]:
+            return
+        stopped = parse_request(f"pattern {{ X [position=1, !deprel, {_STOPPED_AT[stage]}] }}")
+        if missed := count(weakened(request, stage).requiring(stopped.pattern)):
+            raise InputError(
+                f"The store was parsed only where this could match:\n{screened.where.strip()}\n"
+                f"It does not cover this request, which could match in {missed:,} of the sentences "
+                "that were skipped. Parse the text again, with this as --where or with none."
+            )
+
+
+def check_labels(request: Request, keys: Sequence[Key], foreign: Sequence[str]) -> None:
+    """`foreign` are a parser's labels that UD lacks. Those that it shares may mean other things."""
+    if not foreign:
+        return
+    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    tests = [test for part in parts if isinstance(part, Block) for test in part.tests]
+    named = [
+        value
+        for test in tests
+        if isinstance(test.left, Field) and test.left.name in ("label", "1", "deprel")
+        for value in values_of(test)
+        if isinstance(value, str)
+    ]
+    if named and not set(foreign_labels(named)).intersection(foreign):
+        raise InputError(
+            f"The request has UD's labels, such as {named[0]}, and the parser has others: "
+            f"{some_of(foreign)}. Use a model of UD, or write the request for this "
+            "one, with at least one of those labels."
+        )
