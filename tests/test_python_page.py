@@ -5,7 +5,7 @@ import shlex
 import tomllib
 
 import pytest
-from helpers import ROOT, cli, write
+from helpers import BUILT_IN, ROOT, cli, write
 
 import syntaxlab
 
@@ -17,6 +17,18 @@ def test_the_examples_run(shared):
         exec(code, names)
     assert names["found"].words == ["The", "keys", "are", "here", "."]
     assert names["found"].states.shape == (2, 5, 768)
+
+
+def test_the_readmes_examples_run(shared):
+    page = (ROOT / "README.md").read_text("utf-8")
+    commands = re.findall(r"(?m)^syntaxlab ((?!serve).*)", page)
+    assert [cli(*shlex.split(line, comments=True)).code for line in commands] == [0, 0, 0]
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+
+
+def test_the_gallery_has_every_study():
+    page = (ROOT / "docs/gallery.md").read_text("utf-8")
+    assert all(f"`{name}`" in page for name in BUILT_IN)
 
 
 @pytest.mark.filterwarnings("ignore::syntaxlab.SyntaxlabWarning")

@@ -32,8 +32,8 @@ def test_the_tutorial_runs(shared):
         else:
             exec(code, {})
     assert [len(syntaxlab.open_run(run).table("items")) for run in ("ever", "ever-more")] == [
-        24,
         36,
+        54,
     ]
 
 
