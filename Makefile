@@ -2,8 +2,11 @@ SUPPORTED := import sys; sys.exit(sys.version_info < (3, 15))
 PYTHON ?= $(shell for python in python3 python3.15; do \
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+# Many tests start a process, which would otherwise compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install study serve spacy-models test numbers lint bench
+.PHONY: install study serve spacy-models test test-slow numbers lint bench
 
 install: .venv/.installed
 
@@ -33,7 +36,10 @@ spacy-models: .spacy-models/conda-meta/history
 		spacy-model-hr_core_news_md spacy-model-en_core_web_sm
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m "slow and not full"
 
 numbers: .venv/.installed-dev
 	$(BIN)/pytest -m full
@@ -62,5 +68,5 @@ lint: .venv/.installed-dev
 	.venv-pyvene/bin/pip install --quiet --no-warn-conflicts pyvene "transformers<5"
 	touch $@
 
-bench: .venv/.installed-dev $(foreach peers,peers corpus-peers pyvene,.venv-$(peers)/.installed)
-	@$(BIN)/python -m benchmarks $(ONLY)
+bench: .venv/.installed-dev spacy-models $(foreach peers,peers corpus-peers pyvene,.venv-$(peers)/.installed)
+	@RUNS=$(RUNS) $(BIN)/python -m benchmarks $(ONLY)

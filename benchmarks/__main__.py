@@ -1,5 +1,5 @@
-"""`make bench`: syntaxlab beside its peers, in one run. `make bench ONLY="count lmer"` runs
-some."""
+"""`make bench`: syntaxlab beside its peers, as the median of three runs.
+`make bench ONLY="count lmer" RUNS=1` is quicker."""
 
 import json
 import os
@@ -8,8 +8,9 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
-from benchmarks import interventions, pairs, tables, workbench
+from benchmarks import interventions, pairs, parsing, tables, workbench
 from benchmarks.inputs import copied, corpus_file, fresh, large_corpus, treebank_text
 from benchmarks.measure import (
     CORPUS_PEERS,
@@ -17,14 +18,13 @@ from benchmarks.measure import (
     ROOT,
     SHARED,
     WORK,
-    Measured,
     command,
     job,
     read_lines,
     run,
     write_lines,
 )
-from benchmarks.rows import notes, row
+from benchmarks.rows import HEADER, notes, print_rows, row
 
 GPT2, BERT, XLMR = (
     "openai-community/gpt2",
@@ -135,14 +135,11 @@ def memory():
 
 
 def probe():
-    fast, recipe, plain = (
-        job("ours.probe", "fast"),
-        job("ours.probe", "recipe"),
-        job("theirs.plain_recipe", 100),
-    )
+    recipe, plain = job("ours.probe", "recipe"), job("theirs.plain_recipe", 100)
+    fast = job("ours.probe_train")
     batches = recipe.result["epochs"] * recipe.result["sentences"] / 20
     row(
-        "A probe, per layer",
+        "`probe train` on cached states",
         "English-EWT",
         "Python",
         fast,
@@ -158,7 +155,7 @@ def probe():
 def count():
     for (file, words), copies in (
         (corpus_file("small.conllu", "UD_Finnish-TDT/*dev*"), 1),
-        (large_corpus(), 32),
+        (large_corpus(), 28),
     ):
         files, size = copied(file, copies), f"{words * copies:,} words"
         theirs = job("theirs.treesearch", QUERY, *files, python=CORPUS_PEERS)
@@ -192,7 +189,7 @@ def requests():
         command("index", file, "--out", fresh("store"))
         measured = job("ours.oracle_requests", WORK / "store")
         slowest, seconds = measured.result["slowest"][0]
-        median = measured._replace(work=measured.result["median"])
+        median = measured._replace(work=measured.result["median"], work_cpu=None)
         row(
             f"Slowest request ({slowest})",
             name,
@@ -228,9 +225,9 @@ def glmer():
 
 
 def mixed_model(work, formula, file, rows, *binomial):
-    seconds, megabytes, output = run("Rscript", "-e", R_FIT, formula, file, *binomial)
-    fitting, criterion = map(float, output.split())
-    theirs = Measured(seconds, fitting, megabytes, criterion)
+    in_r = run("Rscript", "-e", R_FIT, formula, file, *binomial)
+    fitting, criterion = map(float, in_r.result.split())
+    theirs = in_r._replace(work=fitting, work_cpu=None)
     ours = job("ours.lmer", formula, file, *binomial)
     assert ours.result < criterion + 0.001
     peer, size = "glmer" if binomial else "lmerTest", f"{rows:,} rows"
@@ -300,7 +297,16 @@ def scale():
 
 
 def start():
-    row("`--help`", "", "command", min(command("--help") for _ in range(3)))
+    row("`--help`", "", "command", command("--help"))
+    three = write_lines("three.txt", blimp(1)[:3])
+    row("`score`", "3 sentences", "command", command("score", three, "--model", GPT2, "--no-cache"))
+
+
+def studies():
+    """With nothing in the cache but the models."""
+    for name in ("raising-control", "fofc", "filler-gap", "word-order"):
+        with mock.patch.dict(os.environ, SYNTAXLAB_CACHE=str(fresh("cache"))):
+            row(f"`run {name}`", "", "command", command("run", name, "--out", fresh("run")))
 
 
 def agreement():
@@ -333,6 +339,8 @@ DEFAULT = [
     scale,
     workbench.workbench,
     parse,
+    parsing.where,
+    parsing.checks,
     lmer,
     glmer,
     causal,
@@ -342,14 +350,16 @@ DEFAULT = [
     states,
     probe,
     interventions.interventions,
+    studies,
 ]
 
 if __name__ == "__main__":
     os.environ.setdefault("SYNTAXLAB_DATA", str(SHARED / "data/ud"))
     WORK.mkdir(parents=True, exist_ok=True)
     by_name = {function.__name__: function for function in [*DEFAULT, agreement]}
-    print("| Work | Input | Through | Seconds | Peak MB | Peer | Its seconds | Ratio |")
-    print("|---|---|---|--:|--:|---|--:|--:|")
+    print(HEADER)
     for function in [by_name[name] for name in sys.argv[1:]] or DEFAULT:
-        function()
-    print("\n" + "\n\n".join(notes))
+        for _ in range(int(os.environ.get("RUNS") or 3)):
+            function()
+        print_rows()
+    print("\n" + "\n\n".join(dict.fromkeys(notes)))

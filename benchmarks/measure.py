@@ -24,34 +24,43 @@ class Measured(NamedTuple):
     megabytes: float
     """Of the largest single process."""
     result: Any
+    process_cpu: float | None = None
+    work_cpu: float | None = None
 
     def scaled(self, factor: float) -> Measured:
         """As if a job that ran on a sample had done `factor` times the work."""
         return self._replace(
-            process=self.process + self.work * (factor - 1), work=self.work * factor
+            process=self.process + self.work * (factor - 1),
+            work=self.work * factor,
+            process_cpu=self.process_cpu + self.work_cpu * (factor - 1),
+            work_cpu=self.work_cpu * factor,
         )
 
 
-def run(*command: object) -> tuple[float, float, str]:
+def run(*command: object) -> Measured:
+    """Its result is its output."""
     launch = [sys.executable, "-S", ROOT / "benchmarks/launch.py", *command]
     done = subprocess.run(list(map(str, launch)), capture_output=True, text=True, cwd=ROOT)
     if done.returncode:
         raise SystemExit(f"{command} failed:\n{done.stderr[-3000:]}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
-    seconds, megabytes = map(float, figures.split())
-    return seconds, megabytes, output
+    seconds, cpu, megabytes = map(float, figures.split())
+    return Measured(seconds, seconds, megabytes, output, cpu, cpu)
 
 
 def command(*arguments: object) -> Measured:
-    seconds, megabytes, output = run(Path(sys.executable).with_name("syntaxlab"), *arguments)
-    return Measured(seconds, seconds, megabytes, output)
+    return run(Path(sys.executable).with_name("syntaxlab"), *arguments)
 
 
 def job(name: str, *arguments: object, python: object = sys.executable) -> Measured:
     """`name` is a function of a module here, as in `ours.count`."""
-    seconds, megabytes, output = run(python, "-m", "benchmarks.measure", name, *arguments)
-    work, result = json.loads(output.splitlines()[-1])
-    return Measured(seconds, work, megabytes, result)
+    whole = run(python, "-m", "benchmarks.measure", name, *arguments)
+    work, cpu, result = json.loads(whole.result.splitlines()[-1])
+    return whole._replace(work=work, work_cpu=cpu, result=result)
+
+
+def _cpu_seconds() -> float:
+    return sum(os.times()[2:4]) + time.process_time()
 
 
 def write_lines(name: str, lines: list[str]) -> Path:
@@ -68,6 +77,6 @@ if __name__ == "__main__":
 
     module, function = sys.argv[1].split(".")
     timed = getattr(import_module(f"benchmarks.{module}"), function)(*sys.argv[2:])
-    started = time.perf_counter()
+    started, cpu = time.perf_counter(), _cpu_seconds()
     value = timed()
-    print("\n" + json.dumps([time.perf_counter() - started, value]))
+    print("\n" + json.dumps([time.perf_counter() - started, _cpu_seconds() - cpu, value]))

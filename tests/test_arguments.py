@@ -41,6 +41,8 @@ def test_every_argument_refuses_a_value_of_the_wrong_kind(model, probe, corpus):
         syntaxlab.read_sentences: [corpus],
         syntaxlab.index: [corpus, "store"],
         syntaxlab.parse: [corpus, "udpipe:missing", "store"],
+        syntaxlab.parser_accuracy: [REQUEST, corpus, "udpipe:missing"],
+        syntaxlab.confirm: [REQUEST, corpus, "udpipe:missing"],
         syntaxlab.load_model: [model.settings.name],
         syntaxlab.load_probe: ["gpt2"],
         syntaxlab.load_directions: ["d.safetensors"],
@@ -63,7 +65,7 @@ def test_every_argument_refuses_a_value_of_the_wrong_kind(model, probe, corpus):
         signature = inspect.signature(function)
         right = signature.bind(*arguments).arguments
         for name in signature.parameters:
-            takes_a_dict = name in ("lexicons", "columns", "edits", "unimorph")
+            takes_a_dict = name in ("lexicons", "columns", "edits", "unimorph", "cell")
             for wrong in (1.5, b"a", object(), *([] if takes_a_dict else [{"a": "b"}])):
                 with pytest.raises(InputError, match=name):
                     function(**right | {name: wrong})

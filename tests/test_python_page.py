@@ -33,6 +33,7 @@ def test_the_gallery_has_every_study():
 
 @pytest.mark.filterwarnings("ignore::syntaxlab.SyntaxlabWarning")
 @pytest.mark.parametrize("name", ["matches", "typology", "pairs", "interventions", "humans"])
+@pytest.mark.slow
 def test_the_pages_of_features_run(shared, name):
     page = (ROOT / f"docs/{name}.md").read_text("utf-8")
     for language, code in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):

@@ -21,6 +21,7 @@ def python(code):
 
 
 @posix
+@pytest.mark.slow
 def test_the_tutorial_runs(shared):
     blocks = re.findall(
         r"```(sh|python)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.DOTALL
@@ -70,6 +71,7 @@ def test_a_script_without_a_main_guard_can_use_several_workers():
     assert subprocess.check_output([sys.executable, "script.py"]).strip() == b"2"
 
 
+@pytest.mark.slow
 def test_the_wheel_works_alone_and_offline(scratch_folder):
     syntaxlab.load_model("openai-community/gpt2")
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", scratch_folder]
@@ -132,6 +134,7 @@ def test_past_a_limit_the_refusal_fits_in_little_memory_and_time(command, text):
 
 @posix
 @pytest.mark.parametrize("files", [1, 2])
+@pytest.mark.slow
 def test_ctrl_c_stops_an_endless_request(files):
     paths = [write(f"{n}.conllu", conllu("w/X/0/root " * 500)) for n in range(files)]
     run = start("count", "pattern { A []; B []; C []; D []; E [] }", *paths)

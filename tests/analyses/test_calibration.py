@@ -10,6 +10,7 @@ QUICK_RUNS = 30
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_quickly(design):
     found = rejections(DESIGNS[design], QUICK_RUNS)
     assert max(found.values()) <= stats.binom.ppf(0.9999, QUICK_RUNS, 0.05), found

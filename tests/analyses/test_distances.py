@@ -106,6 +106,7 @@ def test_the_report_answers_the_objections_and_is_redrawn_from_the_record(raisin
     cli("report", "copy").refused("format 99")
 
 
+@pytest.mark.slow
 def test_a_new_model_trains_its_probes_and_runs_every_robustness_check(
     tiny_gpt2, small_treebank, monkeypatch
 ):
@@ -218,6 +219,7 @@ def test_the_pairs_are_predictions_and_losses_are_shown_by_unit(raising):
     assert "(0 + linear_distance | matrix)" in raising.table("formulas")["formula"][2]
 
 
+@pytest.mark.slow
 def test_a_sheet_gives_the_templates_distances(raising):
     sheet = raising.table("stimuli").assign(to="to", end=".").drop(columns="sentence")
     sheet["subject"] = sheet["subject"].str.capitalize()

@@ -75,6 +75,7 @@ def test_crossed_edits_make_a_factorial_design(study):
     assert set(regions["text"].str.lower()) == {"very often"} and len(regions) == 48
 
 
+@pytest.mark.slow
 def test_distances_use_the_edited_trees(study):
     request = "pattern { V -[nsubj]-> S; V -[obj]-> O; S << V; V << O; global.words < 12 }"
     settings = study(request=request, edits={"svo": "", "sov": "move O before V"}, sample=40)

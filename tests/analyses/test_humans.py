@@ -33,6 +33,7 @@ def run_beside(name, folder, table, files, **settings):
     return syntaxlab.run_study(name, settings=paths | settings)
 
 
+@pytest.mark.slow
 def test_natural_stories_against_r(human, tiny_gpt2, r):
     files = {"data": "processed_wordinfo.tsv", "texts": "all_stories.tok"}
     run = run_beside(
@@ -93,6 +94,7 @@ def test_single_trials_against_r_and_a_planted_cost(human, tiny_gpt2, r):
     assert own["low"] < 2 < own["high"] and found.table("gain")["low"][0] > 0
 
 
+@pytest.mark.slow
 def test_cost_and_gain_under_a_null_with_drifting_times():
     """Times and surprisals each drift within a text, which a plain t-test takes for an effect."""
     rng, misses, gains = np.random.default_rng(0), [], []
@@ -110,6 +112,7 @@ def test_cost_and_gain_under_a_null_with_drifting_times():
     assert 0 < np.mean(misses) < 0.1 and np.mean(gains) < 0.05
 
 
+@pytest.mark.slow
 def test_the_agreement_effect_in_saps_trials_against_r(human, tiny_gpt2, r):
     models = [tiny_gpt2, {"name": tiny_gpt2, "label": "spaced", "leading_space": True}]
     formula = "time ~ pGram + (1 | participant) + (1 | item)"
@@ -253,6 +256,7 @@ def test_a_correlations_interval_and_the_ceiling_on_simulated_ratings():
         ("猫 犬 先生 学生 鳥", "{}が走る。", "{}を走る。", "ud:Japanese-GSD"),
     ],
 )
+@pytest.mark.slow
 def test_rated_pairs_in_a_study_that_can_be_run_again(
     shared, tiny_gpt2, nouns, good, bad, language
 ):

@@ -164,6 +164,7 @@ def test_nested_words_lose_no_item_and_crossed_ones_half():
     assert counted(verbs, [f"n{n % 8}" for n in range(48)]) == [12, 12]
 
 
+@pytest.mark.slow
 def test_intervals_cover_a_null_even_at_the_best_of_many_sites():
     """Words and seeds each have effects of their own at every site, with a mean of 0."""
     settings = syntaxlab.Interventions(stimuli=sheet(), methods="random")
@@ -245,6 +246,7 @@ def test_the_probes_subspace_against_plain_hooks():
         assert row["log_odds"] - row["effect"] == approx(after, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_mechanism_study_transfers_between_three_constructions():
     small = {"steps": 10, "seeds": 1, "max_items": 16, "layers": [1, 5]}
     settings = {f"interventions.{key}": value for key, value in small.items()}

@@ -52,6 +52,7 @@ lapply(given, function(name) {
 """
 
 
+@pytest.mark.slow
 def test_word_order(test_splits, r):
     nominal = ("NOUN", "PROPN")
     kinds = {
@@ -329,6 +330,7 @@ def rejections(make_evidence, runs, **prediction):
     ],
 )
 @pytest.mark.parametrize("size", [25, 150])
+@pytest.mark.slow
 def test_related_languages_do_not_count_as_independent(prediction, size):
     table = pd.DataFrame(languages().values()).sample(size, random_state=0).reset_index()
     groups = [pd.factorize(table[name])[0] for name in ("family", "genus", "name")]
@@ -357,6 +359,7 @@ def test_the_matches_of_a_sentence_do_not_count_as_independent(expect):
 
 
 @pytest.mark.parametrize("formula", ["y ~ x", "holds ~ x", "y ~ x + (1 | verb)"])
+@pytest.mark.slow
 def test_nor_do_they_in_a_formula(formula):
     def evidence(rng):
         sentence = np.repeat(np.arange(80), rng.geometric(0.3, 80))

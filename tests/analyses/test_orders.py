@@ -34,6 +34,7 @@ def naive_orders(path):
     return counts
 
 
+@pytest.mark.slow
 def test_fofc(shared, tiny_gpt2, scratch_folder):
     models = [
         {"name": tiny_gpt2, "attributes": {"tokens": {"Basque": 1e8, "German": 2e10}}},

@@ -13,6 +13,7 @@ import syntaxlab
 
 
 @pytest.mark.parametrize("model_count", [1, 2, 5])
+@pytest.mark.slow
 def test_a_factorial_design_tests_its_interaction(scratch_folder, model_count):
     models = [
         {"name": tiny_model(scratch_folder / f"m{n}", "gpt2", seed=n), "attributes": {"size": n}}
@@ -364,6 +365,7 @@ def test_a_region_can_be_several_or_depend_on_the_condition(tiny_gpt2):
 
 
 @pytest.mark.parametrize("name", ["filler-gap", "agreement-attraction"])
+@pytest.mark.slow
 def test_a_built_in_study_runs_from_its_file(name, tiny_gpt2):
     run = syntaxlab.run_study(name, settings={"models": [tiny_gpt2]})
     table, scores = run.table("predictions"), run.table("scores")

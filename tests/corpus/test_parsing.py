@@ -154,6 +154,7 @@ def test_a_limit_is_exact_and_can_be_raised_and_a_new_model_redoes_the_work(toy,
 
 
 @posix
+@pytest.mark.slow
 def test_a_killed_parse_resumes_to_the_same_store(udpipe, basque_lines):
     text = write("a.txt", "\n\n".join(basque_lines * 2))
     run = start("parse", text, "--parser", udpipe, "--out", "store", start_new_session=True)
@@ -168,6 +169,7 @@ def test_a_killed_parse_resumes_to_the_same_store(udpipe, basque_lines):
 
 
 @pytest.mark.parametrize("kind", ["udpipe", "stanza"])
+@pytest.mark.slow
 def test_raw_basque_goes_through_the_fofc_study(request, kind, basque_lines, tiny_gpt2):
     text = write("eu.txt", "\n\n".join(basque_lines[:300] + basque_lines[:50] + ["hitz " * 60]))
     basque = (
@@ -379,6 +381,7 @@ def test_a_script_that_the_parser_has_not_seen(
     assert store.summary()["dropped"][f"documents in {script} script"] == 3
 
 
+@pytest.mark.slow
 def test_a_parser_of_another_script_reads_its_own_and_not_latin(shared, basque_lines):
     model = train("udpipe", shared / "data/ud/UD_Hebrew-HTB/he_htb-ud-dev.conllu.gz", "he.udpipe")
     parser = make_parser(f"udpipe:{model}")
@@ -387,6 +390,7 @@ def test_a_parser_of_another_script_reads_its_own_and_not_latin(shared, basque_l
     assert literacy.reads("Latin", basque_lines[:10]) is False
 
 
+@pytest.mark.slow
 def test_serbian_in_cyrillic_gives_the_counts_of_latin(shared, udpipe, monkeypatch):
     assert serbian.to_latin("Љубав, ЊЕГОШ и џеп у Ђердапу") == "Ljubav, NJEGOŠ i džep u Đerdapu"
     cyrillic = dict(

@@ -139,6 +139,7 @@ def test_the_text_comment_is_kept_to_the_letter_or_the_item_is_dropped():
     assert "faulty" in edited(words + "/it/CorrectForm=its", "delete O")
 
 
+@pytest.mark.slow
 def test_on_every_treebank_the_attested_sentence_is_its_text(shared):
     request = "pattern { V [deprel=root] }"
     for file in sorted(shared.glob("data/ud/*/*-test.conllu.gz")):

@@ -32,6 +32,7 @@ def bits(table, model, **options):
 
 
 @pytest.mark.parametrize("name", ["Agreement", "ClassicGP"])
+@pytest.mark.slow
 def test_gpt2_gives_saps_published_surprisals(shared, name):
     file = shared / f"data/human/sap/items_{name}.gpt2.csv"
     options = ["--document", "Sentence", "--leading-space", "--no-correct", "--out", "a.csv"]
@@ -73,6 +74,7 @@ def plain_words(name, words, window):
 
 
 @pytest.mark.parametrize(("kind", "window"), [(GPT2, 12), ("llama", 7), ("bloom", 3), ("gpt2", 64)])
+@pytest.mark.slow
 def test_windows_equal_plain_passes_over_the_same_context(kind, window, tmp_path):
     name = kind if kind == GPT2 else tiny_model(tmp_path / "m", kind)
     plain, corrected, entropy = plain_words(name, STORY, window).T

@@ -107,6 +107,7 @@ def test_real_models_match_a_plain_forward_pass(name):
 
 
 @pytest.mark.parametrize("case", ARCHITECTURES)
+@pytest.mark.slow
 def test_other_architectures_match_a_plain_forward_pass(case, scratch_folder):
     kind, options = ARCHITECTURES[case]
     name = tiny_model(scratch_folder / "model", kind, **options)

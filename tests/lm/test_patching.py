@@ -76,6 +76,7 @@ def grid(name, layers):
 
 
 @pytest.mark.parametrize(("name", "depth"), [(GPT2, 12), (PYTHIA, 6), (SMOLLM, 30), (BERT, 12)])
+@pytest.mark.slow
 def test_patching_equals_plain_hooks_with_and_without_the_fast_layers(name, depth):
     sites = grid(name, [0, depth // 2, depth])
     if name == PYTHIA:  # Its plain float32 is out by more than the tolerance.
@@ -101,6 +102,7 @@ def tiny(folder, kind):
 
 
 @pytest.mark.parametrize("kind", BLOCKS)
+@pytest.mark.slow
 def test_every_architecture_in_the_table(kind, tmp_path):
     name = tiny(tmp_path, kind)
     sites = grid(name, range(3))
@@ -174,6 +176,7 @@ def plain_loss(name, site, basis, batch):
 
 
 @pytest.mark.parametrize("name", [GPT2, PYTHIA, SMOLLM, BERT])
+@pytest.mark.slow
 def test_gradients_equal_plain_autograds(name):
     sites, batch = [Site(1, "subject"), Site(4, "middle")], [(0, 0), (1, 1)]
     model = plain_models.load(name)[1].double()

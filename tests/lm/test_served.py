@@ -43,6 +43,7 @@ def test_served_gpt2_gives_the_local_scores_through_failures():
         [],
     )
     in_flight = {"now": 0, "most": 0}
+    overtaken = threading.Event()
 
     def respond(request):
         with lock:
@@ -53,11 +54,14 @@ def test_served_gpt2_gives_the_local_scores_through_failures():
             return int(fault), b"busy", {"Retry-After": "2"} if fault == "429" else {}
         if fault in ("timeout", "hang up"):
             return time.sleep(4 * (fault == "timeout"))
+        if text == next(iter(seen)):  # So that the answers come in another order.
+            overtaken.wait(30)
         in_flight["now"] += 1
         in_flight["most"] = max(in_flight.values())
         time.sleep(0.5 if fault else 0.05)
         in_flight["now"] -= 1
         answered.append(text)
+        overtaken.set()
         return ok(reply)
 
     with serving(respond) as address:

@@ -56,6 +56,7 @@ def test_a_leading_space_is_read_too(tiny_gpt2):
 
 
 @pytest.mark.parametrize("treebank", ["Hebrew-HTB", "Japanese-GSD"])
+@pytest.mark.slow
 def test_a_treebanks_words_each_get_a_state(treebank, multilingual, shared):
     sentences = list(islice(syntaxlab.read_sentences(f"ud:{treebank}"), 20))
     found = syntaxlab.load_model(multilingual).hidden_states(sentences)

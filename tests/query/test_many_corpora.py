@@ -68,6 +68,7 @@ def test_own_corpora_are_named_by_their_argument_or_a_catalogue():
 
 @pytest.mark.parametrize("stored", [False, True])
 @pytest.mark.parametrize("key", ["O.upos", "text(O)"])
+@pytest.mark.slow
 def test_bundled_pieces_count_as_they_do_alone(english, stored, key):
     texts = [text + "\n\n" for text in gunzip(english).split("\n\n")[:900]]
     parts = {f"p{n:03}": "".join(texts[3 * n : 3 * n + 3]) for n in range(300)}

@@ -48,6 +48,7 @@ def store_of(shared, tmp_path_factory):
     return store
 
 
+@pytest.mark.slow
 def test_every_count_that_grew_recorded(shared, store_of):
     compared = 0
     for entry in RECORDED["requests"]:

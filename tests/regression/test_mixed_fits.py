@@ -113,6 +113,7 @@ def test_awkward_files_give_rs_values(shared, file, formula, term, expected):
     } == expected
 
 
+@pytest.mark.slow
 def test_awkward_data_against_r(r):
     for careful in (False, True):
         outcomes = [outcome for _, outcome, _, _ in compared(range(24), careful)]

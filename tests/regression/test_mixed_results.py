@@ -91,6 +91,7 @@ def assert_same_tests(ours, theirs, labels):
         assert list(ours[name]) == approx(list(theirs[name]), rel=0.002, abs=2e-4), name
 
 
+@pytest.mark.slow
 def test_marginal_means_and_their_comparisons(both):
     fit, theirs, _ = both
     cells = fit.means("f", by="g")
@@ -212,6 +213,7 @@ def test_the_command_predicts_for_new_subjects(table):
     assert fit["predictions"][0]["prediction"] == approx(fit["fixed"][0]["estimate"])
 
 
+@pytest.mark.slow
 def test_every_p_under_a_simulated_null():
     rng, runs = np.random.default_rng(0), 300
     table = pd.DataFrame({"s": np.repeat(np.arange(30), 6), "f": list("abc") * 60})

@@ -55,6 +55,7 @@ def pdf_text(path):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.slow
 def test_on_a4_and_on_a_phone(name, shared, chromium, tiny_gpt2):
     models = [{"name": tiny_gpt2, "label": "a-model-with-a-long-name-large"}]
     run = syntaxlab.run_study(name, settings={"models": models} | SMALL.get(name, {}))

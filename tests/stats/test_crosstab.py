@@ -69,6 +69,7 @@ def test_each_kind_of_table_gets_its_test(r, grid, test, name, tolerance):
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (6, 2), (2, 5), (4, 3)])
+@pytest.mark.slow
 def test_holm_counts_each_distinct_test_once(r, shape):
     grid = np.random.default_rng(0).integers(1, 40, shape)
     ours = attractions(cells_of(grid))

@@ -89,6 +89,7 @@ def test_equivalence_holds_when_the_90_percent_interval_is_inside_the_margin():
 
 
 @pytest.mark.parametrize(("effect", "runs", "bounds"), [(0, 400, (0.025, 0.08)), (3, 40, (0.9, 1))])
+@pytest.mark.slow
 def test_rejection_rates_with_verb_level_noise(effect, runs, bounds):
     rng, verb = np.random.default_rng(0), np.repeat(np.arange(12), 10)
     table, rejections = pd.DataFrame({"verb": verb, "condition": (verb >= 6) - 0.5}), []

@@ -88,6 +88,7 @@ def test_a_wrong_argument_is_named(call, words):
         call()
 
 
+@pytest.mark.slow
 def test_a_cached_study_needs_no_pytorch():
     settings = SMALL_RAISING | {"models": [GPT2], "preferences": {"factors": ["condition"]}}
     first = syntaxlab.run_study("raising-control", settings=settings)

@@ -60,6 +60,7 @@ def swapped():
 
 @posix
 @pytest.mark.filterwarnings("ignore::syntaxlab.SyntaxlabWarning")
+@pytest.mark.slow
 def test_models_run_on_workers_even_if_one_is_killed(tmp_path, small_treebank, monkeypatch):
     from distributed import Client, LocalCluster
 

@@ -21,6 +21,7 @@ def assert_as_recorded(run, study, names):
 
 
 @pytest.mark.parametrize("study", ["fofc", "fofc-complementizer"])
+@pytest.mark.slow
 def test_the_counts(shared, study):
     run = syntaxlab.run_study(study, settings={"models": []})
     for name in ("counts", "orders", "excluded"):

@@ -216,6 +216,7 @@ def test_corpora_are_chosen_by_family_and_browsed(opened):
     expect(page.locator("article mark").first).to_have_text(re.compile("[Bb]ir"))
 
 
+@pytest.mark.slow
 def test_a_model_reads_sentences_and_pairs_which_become_a_study(opened):
     request = "pattern { V [upos=VERB]; V -[nsubj]-> S; V.Number = S.Number }"
     page = opened(view="model", request=request, corpus="ud:English-EWT/dev")

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import pairwise
@@ -101,12 +101,18 @@ def _label(label: str) -> str:
     return "root" if label == "ROOT" else label
 
 
+@lru_cache(maxsize=1 << 18)
+def _spelt(strings: Any, code: int) -> str:
+    """Asking each token for its text would take as long as tokenising does."""
+    return str(strings[code])
+
+
 def _sentences(model: Any, text: str) -> Iterator[_Sentence]:
     for paragraph in re.split(r"\n\s*\n", text):
         tokens = model.tokenizer(" ".join(paragraph.split()))
-        kept = [token for token in tokens if not token.is_space]
-        words = [token.text for token in kept]
-        spaces = [bool(token.whitespace_) for token in kept]
+        codes, has_space = tokens.to_array(["ORTH", "SPACY"]).T
+        words = [_spelt(model.vocab.strings, code) for code in codes.tolist()]
+        spaces = has_space.astype(bool).tolist()
         if words:
             spaces[-1] = True
             for start, stop in pairwise([*sentence_starts(words, spaces), len(words)]):
