@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plain_models
 import pytest
-from helpers import cli, page, tiny_model, write
+from helpers import GPT2, cli, page, tiny_model, write
 from planted import PlantedModel, crossed, plan_of, planted_study, run_planted
 from pytest import approx
 from scipy import stats
@@ -389,3 +389,17 @@ def test_a_built_in_study_runs_from_its_file(name, tiny_gpt2):
         assert table["estimate"][1] == approx(leads["different"] - leads["same"])
         wrong = scores.query("number == 'sg' and match == 'different' and condition == 'bad'")
         assert "The key near the cabinets are here." in set(wrong["sentence"])
+
+
+def test_a_region_that_starts_the_other_word_does_not_always_win():
+    rows = [(1, "good", "The", "daxes", "are here."), (1, "bad", "The", "dax", "are here.")]
+    rows += [(2, "good", "Les chats", "sont", "ici."), (2, "bad", "Les chats", "est", "ici.")]
+    regions = ["before", "word", "after"]
+    items = pd.DataFrame(rows, columns=["item", "condition", *regions])
+    wanted = {"stimuli": [items], "regions": regions, "region": "word"}
+    with pytest.warns(syntaxlab.SyntaxlabWarning, match="In 1 item, one condition's region"):
+        run = syntaxlab.run_study({"title": "T", "models": [GPT2], "preferences": wanted})
+    starts = ["The daxes are", "The dax are", "Les chats sont", "Les chats est"]
+    scores = syntaxlab.load_model(GPT2).score(starts)["logprob"]
+    expected = [scores[0] - scores[1], scores[2] - scores[3]]
+    assert list(run.table("items")["difference"]) == pytest.approx(expected, abs=1e-3)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.analyses.preferences.regions import region_figure, region_means
+from syntaxlab.analyses.preferences.word_ends import closing_tokens
 from syntaxlab.arguments import checked
 from syntaxlab.errors import InputError, counted, suggest, warn
 from syntaxlab.files import StrPath, write_bytes
@@ -39,6 +40,7 @@ from syntaxlab.lm.tables import (
     total_table,
     unseen_difference,
 )
+from syntaxlab.lm.tokens import TokenScores
 from syntaxlab.report.labels import Labels
 from syntaxlab.sheets.written import making_room
 from syntaxlab.stats.proportions import exact_interval
@@ -195,12 +197,15 @@ def score_items(
 ) -> PairScores:
     """`scored_regions` has names for each row, unless whole sentences are scored."""
     table = making_room(items.table, _OUR_COLUMNS)
-    totals, regions = _measure(items, model)
+    totals, regions, by_token = _measure(items, model)
     scores = total_table(table["sentence"], totals)
     if scored_regions:
         named = zip(regions.index, regions["region"], strict=True)
         chosen = regions[[name in scored_regions[row] for row, name in named]]
         scores = chosen[list(scores)].groupby(level=0).sum(min_count=1).reindex(table.index)
+        if model.is_causal:
+            closing = closing_tokens(items, scored_regions, by_token)
+            scores.loc[closing.index, closing.columns] += closing
     if mean:
         scores["logprob"] /= scores["tokens"]
     sentences = table.join(scores)
@@ -219,8 +224,11 @@ def score_items(
     return PairScores(pairs, sentences, regions, noise, unseen)
 
 
-def _measure(items: Items, model: Model) -> tuple[dict[str, Total], pd.DataFrame]:
-    """Each text's score; and a row for each region, indexed by its sentence's row."""
+def _measure(
+    items: Items, model: Model
+) -> tuple[dict[str, Total], pd.DataFrame, dict[str, TokenScores]]:
+    """Each text's score; a row for each region, indexed by its sentence's row; and the tokens of
+    the texts that have regions."""
     regions = {row: found for row, found in enumerate(items.regions) if found}
     with_regions = {found.passage.text for found in regions.values()}
     totals, by_token = {}, {}
@@ -232,9 +240,8 @@ def _measure(items: Items, model: Model) -> tuple[dict[str, Total], pd.DataFrame
     rows = [row for row, found in regions.items() for _ in found.names]
     names = [name for found in regions.values() for name in found.names]
     places = items.table[CELL + items.crossed].iloc[rows].assign(region=names)
-    return totals, beside(
-        places, spans[["text", "logprob", "surprisal", "tokens", "crossing", "unknown"]]
-    )
+    measures = spans[["text", "logprob", "surprisal", "tokens", "crossing", "unknown"]]
+    return totals, beside(places, measures), by_token
 
 
 def _unseen(sentences: pd.DataFrame, totals: Mapping[str, Total]) -> dict[tuple[str, str], str]:
