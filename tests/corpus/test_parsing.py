@@ -17,9 +17,11 @@ from helpers import ROOT, cli, gunzip, serving, trees, write
 from processes import contents, posix, shards, start, wait_until
 
 import syntaxlab
+from syntaxlab.cache import cache_folder
 from syntaxlab.corpus import documents, parsing
 from syntaxlab.corpus.parsers import make_parser, serbian
 from syntaxlab.corpus.parsers.literacy import Literacy
+from syntaxlab.corpus.store import Store
 
 TOY_PARSER = """
 import sys
@@ -193,6 +195,8 @@ def test_raw_basque_goes_through_the_fofc_study(request, kind, basque_lines, tin
     assert result.code == 0, result.err
     run = syntaxlab.open_run("run")
     corpus = run.record["provenance"]["corpora"]["Basque"]
+    [made] = {s.where for own in cache_folder("stores").glob("*/") for s in Store.open(own).shards}
+    assert "AUX" in made  # The study has screened by its pattern.
     assert corpus["repeats"] >= 45 and corpus["dropped"]["sentences over 40 words"] >= 1
     assert run.table("counts").set_index("order")["count"]["o-v-aux"] > 10
     pairs = run.table("pairs")

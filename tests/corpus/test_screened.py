@@ -107,6 +107,10 @@ def test_a_request_is_answered_only_if_it_is_covered(whole, screened):
     assert cli("count", "pattern { X [form=je] }", screened.folder, "--key", "X.upos").refused(
         "cover"
     )
+    of_forms = "pattern { X [form=je]; Y [form=da] }"
+    assert cli("search", of_forms, screened.folder, "--out", "a.conllu").refused("cover")
+    assert cli("pairs", of_forms, screened.folder, "--edit", "swap X Y").refused("cover")
+    assert cli("pairs", RARE, screened.folder, "--edit", "flip V.Number").refused("untagged")
     assert cli("convert", screened.folder).refused("--where")
     formats = [
         json.loads((own.folder / "store.json").read_text())["format"] for own in (whole, screened)
@@ -140,13 +144,28 @@ def test_the_trees_are_those_of_spacys_own_pipeline(whole, parser):
         assert [word[1:4] for word in ours.words] == [(t.lemma_, t.pos_, t.tag_) for t in theirs]
 
 
+def test_cyrillic_is_transliterated_and_other_scripts_are_refused(parser):
+    store = syntaxlab.parse(write("a.txt", "Влада је донела нови закон о раду."), parser, "a")
+    assert syntaxlab.count("pattern { V -[obj]-> O; O [lemma=zakon] }", store).count == 1
+    for script, text in (("Hebrew", "הילדים קנו לחם טרי."), ("Han", "猫が魚を食べた。")):
+        assert cli("parse", write("b.txt", text), "--parser", parser, "--out", script).refused(
+            script
+        )
+
+
+def test_a_parser_is_not_checked_against_itself(whole, parser):
+    assert cli("accuracy", BY_TAGS, whole.folder, "--parser", parser).refused("own output")
+    assert cli("confirm", BY_TAGS, whole.folder, "--parser", parser).refused("made the store")
+
+
 def test_a_model_with_other_labels_is_refused_for_ud_requests(monkeypatch):
     monkeypatch.syspath_prepend(os.fspath(spacy_model("en_core_web_sm").parent))
     write("en.txt", "The dog chased a cat. The cats were chased.")
     parse = ["parse", "en.txt", "--parser", "spacy:en_core_web_sm", "--out", "store"]
     assert cli(*parse, "--where", BY_TAGS).refused("UD's labels", "acomp")
     assert "not UD's" in cli(*parse).err
-    assert cli("count", "pattern { V -[nsubj]-> S }", "store").refused("UD's labels")
+    for label in ("nsubj", "/i?obj/"):
+        assert cli("count", f"pattern {{ V -[{label}]-> S }}", "store").refused("UD's labels")
     assert syntaxlab.count("pattern { V -[nsubj|nsubjpass]-> S }", "store").count == 2
 
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.indexing import converted_rows, needs_conversion
 from syntaxlab.corpus.naming import Corpus, Member
-from syntaxlab.corpus.sources import BLOCK_BYTES, Part
+from syntaxlab.corpus.sources import BLOCK_BYTES, Part, is_empty_file
 from syntaxlab.corpus.store import Shard
 from syntaxlab.trees.conllu import Block, parse_together, read_blocks
 from syntaxlab.trees.rows import (
@@ -22,7 +23,6 @@ from syntaxlab.trees.rows import (
     select_sentences,
     with_column,
 )
-from syntaxlab.trees.scanning import Array
 
 _MOST_PIECES = 1 << (31 - PIECE_SHIFT)
 # Searching a stored word takes about as long as reading this much CoNLL-U.
@@ -148,8 +148,7 @@ def _fit_together(first: Bundle, second: Bundle, words: int) -> bool:
 
 
 def _pieces(members: Sequence[Member], size: int) -> Iterator[tuple[Part, Corpus]]:
-    # A file that is empty now may be where a pipeline writes this command's own output.
-    filled = [m for m in members if isinstance(m.part, Shard) or m.part.stat().st_size]
+    filled = [member for member in members if not is_empty_file(member.part)]
     for part, corpus in filled:
         for piece in [part] if isinstance(part, Shard) else read_blocks(part, size):
             yield piece, corpus

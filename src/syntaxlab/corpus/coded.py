@@ -5,9 +5,9 @@ from typing import Self
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.store import Shard
 from syntaxlab.trees.rows import COLUMNS, integers, numbers_of
-from syntaxlab.trees.scanning import Array
 
 _TEXTS = [name for name in COLUMNS if name not in ("sentence", "key", "head_key", "word", "head")]
 

@@ -136,9 +136,13 @@ def identify(source: Source) -> dict[str, str]:
     return {"name": source.name, "checksum": checksum(source)}
 
 
+def is_empty_file(source: Source | Shard) -> bool:
+    """One that is empty now may be where a pipeline writes this command's own output."""
+    return isinstance(source, Path) and not source.stat().st_size
+
+
 def parts(sources: Sequence[Source], size: int = BLOCK_BYTES) -> Iterator[Part]:
-    # A file that is empty now may be where a pipeline writes this command's own output.
-    filled = [source for source in sources if isinstance(source, Store) or source.stat().st_size]
+    filled = [source for source in sources if not is_empty_file(source)]
     for source in filled:
         yield from source.shards if isinstance(source, Store) else read_blocks(source, size)
 

@@ -117,8 +117,11 @@ def _compared(
     searcher = question.searcher(treebank)
     if sum(shard.sentences for shard in searcher.shards) > MAX_SENTENCES:
         raise InputError(f"The treebank has over {MAX_SENTENCES:,} sentences. Use a part of it.")
-    for shard in searcher.shards:
-        shard.require_whole()
+    if any(shard.is_parsed_text for shard in searcher.shards):
+        raise InputError(
+            "The treebank is a parser's own output. Name trees that people have checked, and give "
+            "your store as --correct."
+        )
     gold_matches = question.matches(searcher)
     gold = [list(sentences(shard.rows())) for shard in searcher.shards]
     texts = [sentence.text for own in gold for sentence in own]

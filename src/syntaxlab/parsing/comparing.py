@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.cache import cache_folder
 from syntaxlab.corpus.building import Earlier
 from syntaxlab.corpus.documents import TextSource
@@ -25,7 +26,6 @@ from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, read_request
 from syntaxlab.query.syntax import META, Field, Key, Request, all_parts, corpus_field
 from syntaxlab.trees.rows import PIECE_SHIFT, numbers_of
-from syntaxlab.trees.scanning import Array
 
 MAX_CELLS = 100
 Labels = tuple[str, ...]

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from syntaxlab.arguments import checked
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.parsers import make_parser
 from syntaxlab.corpus.sources import Corpora
-from syntaxlab.corpus.store import Shard, Store
+from syntaxlab.corpus.store import Manifest, Shard, Store
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath
@@ -20,7 +21,6 @@ from syntaxlab.query.coverage import check_labels
 from syntaxlab.stats.corrected import Stratum, corrected
 from syntaxlab.trees.conllu import MAX_WORDS
 from syntaxlab.trees.rows import sentences
-from syntaxlab.trees.scanning import Array
 
 
 class Confirmed(NamedTuple):
@@ -69,6 +69,11 @@ def confirm(
     made = make_parser(parser)
     check_labels(question.request, list(question.keys.values()), made.foreign_labels)
     searcher = question.searcher(corpora)
+    manifests = [Manifest.read(folder) for folder in {s.path.parent for s in searcher.shards}]
+    if any(own and own.settings.get("parser") == made.identify() for own in manifests):
+        raise InputError(
+            "That parser made the store, so it would confirm everything. Name another."
+        )
     census = Census.taken(question, searcher)
     lots = _lots(census, per_cell, rest, np.random.default_rng(seed))
     drawn = np.sort(np.concatenate([lot.sample for lot in lots]))

@@ -54,7 +54,12 @@ def parse(
     if overwrite:
         earlier = Earlier.REPLACE if made.is_fully_identified else Earlier.REDO
     working = Workers(workers, scheduler)
-    return parse_sources(sources, made, Path(out), limits, working, earlier, screen)
+    store = parse_sources(sources, made, Path(out), limits, working, earlier, screen)
+    if screen and not store.summary().get("parsed"):
+        warn(
+            "The request could match in no sentence. `count` may say which of its terms is absent."
+        )
+    return store
 
 
 def _screen(where: StrPath, lexicons: Mapping[str, Any] | None, parser: Parser) -> RequestScreen:

@@ -1,6 +1,7 @@
 """Whether parsed text can answer a request: that it was not screened for another, and that its
 labels are of the request's scheme."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from syntaxlab.corpus.parsers.stages import Stage
@@ -11,7 +12,6 @@ from syntaxlab.query.compiler import compile_request
 from syntaxlab.query.parse import parse_request
 from syntaxlab.query.screening import weakened
 from syntaxlab.query.syntax import Block, Field, Key, Request, all_parts
-from syntaxlab.trees.schemes import foreign_labels
 
 _OF_WORDS = {"sentence", "key", "word", "id", "form", "comments"}
 _COLUMNS = {Stage.WORDS: _OF_WORDS, Stage.TAGS: {*_OF_WORDS, "lemma", "upos", "xpos", "feats"}}
@@ -23,14 +23,16 @@ def check_covered(
     keys: Sequence[Key],
     shards: Sequence[Shard],
     count: Callable[[Request], int],
+    needs_trees: bool,
 ) -> None:
-    """A request is covered if its own screen stops every sentence that was stopped."""
+    """A request is covered if its own screen stops every sentence that was stopped, or if it reads
+    nothing that they lack. It `needs_trees` if its matches' sentences are to be used."""
     screened = next((shard for shard in shards if shard.where), None)
     if not screened:
         return
     columns = compile_request(request, keys, False).columns
     for stage in Stage:
-        if columns <= _COLUMNS[stage]:
+        if columns <= _COLUMNS[stage] and not needs_trees:
             return
         stopped = parse_request(f"pattern {{ X [position=1, !deprel, {_STOPPED_AT[stage]}] }}")
         if missed := count(weakened(request, stage).requiring(stopped.pattern)):
@@ -52,11 +54,11 @@ def check_labels(request: Request, keys: Sequence[Key], foreign: Sequence[str]) 
         for test in tests
         if isinstance(test.left, Field) and test.left.name in ("label", "1", "deprel")
         for value in values_of(test)
-        if isinstance(value, str)
     ]
-    if named and not set(foreign_labels(named)).intersection(foreign):
+    patterns = [re.compile(re.escape(own)) if isinstance(own, str) else own for own in named]
+    if named and not any(pattern.fullmatch(label) for pattern in patterns for label in foreign):
         raise InputError(
-            f"The request has UD's labels, such as {named[0]}, and the parser has others: "
+            f"The request has UD's labels, and the parser has others: "
             f"{some_of(foreign)}. Use a model of UD, or write the request for this "
             "one, with at least one of those labels."
         )

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.database import interruptible
 from syntaxlab.errors import InputError
 from syntaxlab.query.compiler import compile_request
@@ -20,7 +21,6 @@ from syntaxlab.query.matching import Searcher
 from syntaxlab.query.syntax import Key, Request
 from syntaxlab.trees import passages
 from syntaxlab.trees.rows import COLUMNS
-from syntaxlab.trees.scanning import Array
 
 MAX_SAMPLE = 1_000_000
 
@@ -85,7 +85,7 @@ class Finding:
         """In the corpora's order."""
         enhanced, seed = self.searcher.enhanced, self.selection.seed
         keys = list(self.columns.values())
-        self.searcher.check_answerable(self.request, keys)
+        self.searcher.check_answerable(self.request, keys, kept.rows)
         keyed = compile_request(self.request, keys, enhanced, typed=self.is_typed, seed=seed)
         plain = compile_request(self.request, [], enhanced, seed=seed)
         columns = {*plain.columns, *keyed.columns, *(passages.COLUMNS if kept.texts else ())}

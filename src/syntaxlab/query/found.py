@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.bundles import Origin
 from syntaxlab.corpus.naming import Corpus
 from syntaxlab.query.compiler import Query
@@ -17,7 +18,6 @@ from syntaxlab.query.engine import ready, run
 from syntaxlab.query.locating import Batch
 from syntaxlab.trees.passages import meta_values, passages
 from syntaxlab.trees.rows import PIECE_SHIFT, anchors, integers, numbers_of, sentences, strings
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.sentence import Sentence
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.bundles import Bundle, Origin
 from syntaxlab.corpus.database import Connection
 from syntaxlab.query.compiler import Query
@@ -15,7 +16,6 @@ from syntaxlab.query.engine import contributions, opened, ready, run
 from syntaxlab.query.narrowing import narrowed
 from syntaxlab.query.suitability import check_suitable
 from syntaxlab.trees.rows import PIECE_SHIFT, anchors, rekeyed, select_sentences
-from syntaxlab.trees.scanning import Array
 
 _MATCHES_IN_A_BATCH = 250_000
 _GROWTH = 8

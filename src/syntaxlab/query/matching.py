@@ -129,11 +129,13 @@ class Searcher:
             contributions += tally.contributions
         return Tally(cells, by_corpus(contributions))
 
-    def check_answerable(self, request: Request, keys: Sequence[Key]) -> None:
+    def check_answerable(
+        self, request: Request, keys: Sequence[Key], needs_trees: bool = False
+    ) -> None:
         special = [shard for shard in self.shards if shard.where or shard.foreign_labels]
         if special:
             check_labels(request, keys, max((shard.foreign_labels for shard in special), key=len))
-            check_covered(request, keys, special, self._count_in_screened)
+            check_covered(request, keys, special, self._count_in_screened, needs_trees)
 
     def _count_in_screened(self, request: Request) -> int:
         screened = [m for m in self.members if isinstance(m.part, Shard) and m.part.where]

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.bundles import Bundle
 from syntaxlab.corpus.coded import Coded
 from syntaxlab.corpus.wordless import may_be_wordless
@@ -16,7 +17,6 @@ from syntaxlab.query.compiler import Query
 from syntaxlab.query.sieve import Options, Shape, Wanted
 from syntaxlab.query.values import has_one_spelling
 from syntaxlab.trees.rows import PIECE_SHIFT, integers, numbers_of, rekeyed, strings
-from syntaxlab.trees.scanning import Array
 
 Candidates = Mapping[str, Array]
 """Rows in order, by node. A node that is not there may be any row."""

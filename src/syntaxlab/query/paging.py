@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.bundles import Bundle
 from syntaxlab.corpus.database import interruptible
 from syntaxlab.corpus.store import Shard
@@ -19,7 +20,6 @@ from syntaxlab.query.locating import Located, batches, counted_by_sentence
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.syntax import Key, Request
 from syntaxlab.trees.rows import sentences
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.sentence import Sentence
 
 

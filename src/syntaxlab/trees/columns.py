@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees.lines import Spans, TokenLines
 from syntaxlab.trees.linking import Links
 from syntaxlab.trees.numbering import Numbering
 from syntaxlab.trees.rows import ANCHOR_FORM, integers
-from syntaxlab.trees.scanning import Array
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.files import reading
 from syntaxlab.trees.columns import ColumnMaker
@@ -16,7 +17,7 @@ from syntaxlab.trees.lines import find_tokens
 from syntaxlab.trees.linking import link_heads
 from syntaxlab.trees.numbering import number_words
 from syntaxlab.trees.rows import COLUMNS
-from syntaxlab.trees.scanning import NEWLINE, Array, scan
+from syntaxlab.trees.scanning import NEWLINE, scan
 
 MAX_WORDS = 2000
 NO_TREES = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from syntaxlab.trees.scanning import Array
+from syntaxlab.arrays import Array
 from syntaxlab.trees.subtrees import Subtrees
 
 

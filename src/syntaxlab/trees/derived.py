@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees import passages
 from syntaxlab.trees.dependency_length import Dependencies
 from syntaxlab.trees.rows import anchors, integers, strings
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.subtrees import Subtrees
 
 RANDOM_LENGTH = "random_length_"

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees.rows import FIELDS
-from syntaxlab.trees.scanning import NEWLINE, TAB, ZERO, Array, Text
+from syntaxlab.trees.scanning import NEWLINE, TAB, ZERO, Text
 
 _HASH = ord("#")
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees.lines import TokenLines
 from syntaxlab.trees.numbering import Numbering
-from syntaxlab.trees.scanning import TAB, Array
+from syntaxlab.trees.scanning import TAB
 
 _UNDERSCORE = ord("_")
 

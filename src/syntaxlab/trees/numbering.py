@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees.lines import TokenLines
-from syntaxlab.trees.scanning import TAB, Array
+from syntaxlab.trees.scanning import TAB
 
 _DASH = ord("-")
 _DOT = ord(".")

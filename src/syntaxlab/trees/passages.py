@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from syntaxlab.arrays import Array
 from syntaxlab.files import composed
 from syntaxlab.trees.rows import (
     anchors,
@@ -18,7 +19,6 @@ from syntaxlab.trees.rows import (
     strings,
     where,
 )
-from syntaxlab.trees.scanning import Array
 
 COLUMNS = ("sentence", "key", "word", "id", "form", "misc", "comments")
 

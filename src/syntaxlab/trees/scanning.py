@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.trees.dialects import trimmed
 from syntaxlab.trees.rows import ANCHOR_FORM
 
-Array = NDArray[Any]
 TAB = ord("\t")
 NEWLINE = ord("\n")
 ZERO = ord("0")

@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
 # Japanese mixes the first three, so they count as one script.
 _WITH_HAN = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC", "BOPOMOFO"}
 # One of their characters says as much as this many letters.
 _WEIGHTS = {"Han": 3, "Hangul": 2}
+_LEAST_SHARE = 0.1
 _UNSPACED = {"Han", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan", "Yi", "Javanese", "Balinese"}
 
 
@@ -29,6 +31,12 @@ def letters_by_script(text: str) -> Counter[str]:
         if script := script_of(character):
             letters[script] += count
     return letters
+
+
+def scripts_of(words: Iterable[str]) -> set[str]:
+    """Those of a model's vocabulary, other than of a few foreign names."""
+    letters = letters_by_script("".join(words))
+    return {name for name in letters if letters[name] >= _LEAST_SHARE * letters.total()}
 
 
 def main_script(text: str) -> str | None:

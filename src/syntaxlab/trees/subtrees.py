@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees.rows import numbers_of, where
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.schemes import main_type
 
 _OUTSIDE_CONSTITUENT = frozenset(

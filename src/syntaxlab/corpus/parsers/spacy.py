@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import pairwise
@@ -18,9 +18,11 @@ from syntaxlab.errors import InputError, import_extra, is_out_of_memory
 from syntaxlab.files import fingerprint, read_json
 from syntaxlab.folders import list_folder
 from syntaxlab.trees.schemes import foreign_labels
+from syntaxlab.trees.scripts import scripts_of
 
 # Raise this with any change to what the same model gives.
 _VERSION = 1
+_EVERY = 20
 _PARSER = "parser"
 _UNUSED = ["ner", "senter", "sentencizer", "entity_ruler", "entity_linker", "textcat"]
 _TAGGERS = ("tagger", "morphologizer", "lemmatizer", "trainable_lemmatizer", "attribute_ruler")
@@ -55,7 +57,12 @@ class SpacyParser:
         return self.identity
 
     def scripts(self) -> set[str] | None:
-        return None
+        return self._scripts
+
+    @cached_property
+    def _scripts(self) -> set[str] | None:
+        """It hashes whatever letters it is given, so trying it would show every script as known."""
+        return scripts_of(read_json(self.folder / "vocab/strings.json")[::_EVERY]) or None
 
     def parse(
         self, texts: Sequence[str], max_words: int, screen: Screen | None = None

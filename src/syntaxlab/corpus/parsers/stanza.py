@@ -12,11 +12,9 @@ from syntaxlab.cache import known_checksum
 from syntaxlab.corpus.parsers.stages import Screen, by_document, staged
 from syntaxlab.errors import InputError, import_extra, is_out_of_memory
 from syntaxlab.files import fingerprint
-from syntaxlab.trees.scripts import letters_by_script
+from syntaxlab.trees.scripts import scripts_of
 
 _PROCESSORS = "tokenize,pos,lemma,depparse"
-# Less of a script than this is a few foreign names.
-_TRAINED_SHARE = 0.1
 _PARSER = "depparse"
 _SPLITTERS = ("tokenize", "mwt")
 
@@ -52,8 +50,7 @@ def _trained_scripts(pipeline: Any) -> set[str] | None:
     without its having learned to tag them."""
     vocabulary = pipeline.processors["pos"].vocab["word"]
     words = [vocabulary.id2unit(n) for n in range(len(vocabulary))]
-    letters = letters_by_script("".join(word for word in words if not word.startswith("<")))
-    return {name for name in letters if letters[name] >= _TRAINED_SHARE * letters.total()} or None
+    return scripts_of(word for word in words if not word.startswith("<")) or None
 
 
 class StanzaParser:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.bundles import Bundle
 from syntaxlab.corpus.database import connection
 from syntaxlab.files import composed
@@ -16,7 +17,6 @@ from syntaxlab.query.matching import Searcher
 from syntaxlab.trees.letter_case import Casing
 from syntaxlab.trees.passages import is_in_multiword
 from syntaxlab.trees.rows import PIECE_SHIFT, integers, numbers_of, where
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.schemes import main_type
 
 Features = frozenset[tuple[str, str]]

@@ -28,6 +28,7 @@ from syntaxlab.items.edited.unimorph import UniMorph
 from syntaxlab.query.finding import Finding, Selection
 from syntaxlab.query.found import Kept
 from syntaxlab.query.matching import Searcher
+from syntaxlab.query.parse import parse_request
 from syntaxlab.query.syntax import Key, Request
 
 REPEAT, UNSAMPLED = "repeats an earlier item", "not in the sample"
@@ -116,6 +117,13 @@ class Making:
         sources = list(dict.fromkeys(self._with_forms))
         with warnings.catch_warnings(action="ignore", category=SyntaxlabWarning):  # Given once.
             wider = Searcher(sources, workers=searcher.workers, catalogue=self._catalogue)
+        try:
+            wider.check_answerable(parse_request("pattern { X [upos] }"), [])
+        except InputError:
+            raise InputError(
+                "Other forms of a word come from all the tagged text, and this store was parsed "
+                "with --where, which left some untagged. Parse it for a request without `form`."
+            ) from None
         self.members_with_forms = wider.members
         attested = attested_words(wider)
         languages = list(dict.fromkeys(corpus.language for corpus in searcher.corpora))

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from syntaxlab.arrays import Array
 from syntaxlab.items.edited.attested import is_faulty
 from syntaxlab.items.edited.inflection import Entry
 from syntaxlab.query.found import Found
 from syntaxlab.trees.passages import is_in_multiword, meta_values, passages
 from syntaxlab.trees.rows import anchors, integers, numbers_of, sentences, strings, where
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.sentence import Sentence
 
 FAULTY = "the sentence is marked as faulty or foreign"

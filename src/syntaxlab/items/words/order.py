@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, warn
 from syntaxlab.sheets.cells import is_missing
 from syntaxlab.sheets.given import Given
-from syntaxlab.stats.contrasts import Array, distinct_within
+from syntaxlab.stats.contrasts import distinct_within
 
 _A_POSITION = re.compile(
     r"(?i)(word|token|w)?[ _.]?(pos|position)|zone|ia[ _.]?id"

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, warn
 from syntaxlab.items.words.order import places_of
 from syntaxlab.items.words.settings import WordSheet
 from syntaxlab.sheets.given import Given
-from syntaxlab.stats.contrasts import Array
 from syntaxlab.trees.joining import join_words
 from syntaxlab.trees.sentence import Passage
 
