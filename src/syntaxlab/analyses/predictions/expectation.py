@@ -28,7 +28,7 @@ BARE: /[^\s\[\],|=<>"'“”„]([^\[\],|=<>"]*[^\s\[\],|=<>"])?/
 %ignore /\s+/
 """
 _QUOTED = r""""(?:\\.|[^"\\])*"|`[^`]*`"""
-_ENCLOSED = re.compile(rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]])*\]")
+_ENCLOSED = re.compile(rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]])*+\]")
 
 
 class Sign(StrEnum):
