@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from syntaxlab.arguments import checked
+from syntaxlab.arrays import Array
 from syntaxlab.corpus.sources import Corpora, as_list, read_sentences, resolve
 from syntaxlab.errors import InputError
 from syntaxlab.files import StrPath, composed
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.probes.decode import polar_trees, spanning_trees, squared_distances
-from syntaxlab.probes.gold import Array, Words, split_vectors
+from syntaxlab.probes.gold import Words, split_vectors
 from syntaxlab.probes.projection import project, reader_for
 from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import Progress

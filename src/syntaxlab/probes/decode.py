@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from syntaxlab.probes.gold import Array
+from syntaxlab.arrays import Array
 
 
 def squared_distances(vectors: Array) -> Array:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from syntaxlab.arguments import checked
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, counted
 from syntaxlab.files import StrPath, write_bytes
 from syntaxlab.outputs import check_output
-from syntaxlab.probes.gold import Array
 from syntaxlab.probes.tensor_files import DAMAGE, packed, unpacked
 
 FORMAT = 1

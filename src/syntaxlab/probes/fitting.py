@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, is_out_of_memory
 from syntaxlab.lm.precision import full_precision
 from syntaxlab.lm.state_cache import stored_states
 from syntaxlab.lm.states import StateReader
 from syntaxlab.probes.examples import Splits
-from syntaxlab.probes.gold import Array, Group, split_vectors
+from syntaxlab.probes.gold import Group, split_vectors
 from syntaxlab.probes.metrics import linear_baseline, score_vectors
 from syntaxlab.probes.saved import Probe, Training
 from syntaxlab.probes.trainers import relation_prototypes, train_fast, train_recipe

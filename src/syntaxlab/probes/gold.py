@@ -3,14 +3,13 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from syntaxlab.arrays import Array
 from syntaxlab.trees.sentence import Sentence
 
-Array = NDArray[Any]
 _PTB_PUNCTUATION = frozenset({"``", "''", "-LRB-", "-RRB-", ",", ".", ":"})
 
 

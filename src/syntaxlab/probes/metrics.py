@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from syntaxlab.arrays import Array
 from syntaxlab.probes.decode import holds_edges, polar_trees, spanning_trees, squared_distances
-from syntaxlab.probes.gold import Array, Group
+from syntaxlab.probes.gold import Group
 
 _SPEARMAN_LENGTHS = range(5, 51)
 _FAR = 10

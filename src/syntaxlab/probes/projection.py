@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.cache import versions
 from syntaxlab.errors import InputError
 from syntaxlab.files import fingerprint
 from syntaxlab.lm.checkpoint import Checkpoint
 from syntaxlab.probes.decode import squared_distances
-from syntaxlab.probes.gold import Array
 from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import Progress
 from syntaxlab.trees.sentence import Passage

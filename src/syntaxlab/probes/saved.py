@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from syntaxlab.arguments import checked
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, warn
 from syntaxlab.files import StrPath, fingerprint, write_bytes
 from syntaxlab.lm.checkpoint import DECLARED_START, IN_MEMORY, Checkpoint, locate
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.outputs import check_output
-from syntaxlab.probes.gold import Array
 from syntaxlab.probes.tensor_files import DAMAGE, packed, unpacked
 
 FORMAT = 1

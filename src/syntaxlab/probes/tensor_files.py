@@ -8,8 +8,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import check_format
-from syntaxlab.probes.gold import Array
 
 DAMAGE = (SafetensorError, KeyError, TypeError, json.JSONDecodeError)
 """What reading some other file raises."""
