@@ -8,12 +8,12 @@ from itertools import batched
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, counted, warn
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.tokens import Encoded, Predictions, TokenScores, span_logprobs, unknown_spans
 from syntaxlab.progress import Progress
 from syntaxlab.trees.joining import is_mostly_unspaced
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.sentence import Passage
 lazy from syntaxlab.lm.causal import CausalScorer, Stretch
 

@@ -3,18 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, counted, some_of, suggest
 from syntaxlab.files import StrPath, composed
 from syntaxlab.sheets.cells import as_numbers
 from syntaxlab.sheets.reading import read_sheet
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True)

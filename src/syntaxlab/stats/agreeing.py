@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntaxlab.stats.contrasts import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.units import Estimate, jackknife, means_without_each
 
 _FEWEST_UNITS = 4

@@ -9,17 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from syntaxlab.arrays import Array
 from syntaxlab.stats.units import Variance
 
-Array = NDArray[Any]
 LEVELS_FOR_A_SAMPLE = 5
 """Fewer models or paradigms are too few to stand for others."""
 

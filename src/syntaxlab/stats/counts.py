@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import betainc, betaincinv, gammainc, gammaincc, gammaincinv
 
-from syntaxlab.stats.contrasts import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.units import Estimate
 
 _NORMAL_FROM = 20

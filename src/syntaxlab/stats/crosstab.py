@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import chdtrc, xlogy
 lazy from scipy.stats import random_table
 
+from syntaxlab.arrays import Array
 from syntaxlab.stats.proportions import wilson_interval
 
-Array = NDArray[Any]
 SIMULATIONS = 9999
 MOST_SIMULATED_CELLS = 5000
 _BATCH = 200

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from syntaxlab.stats.contrasts import Array, distinct_within, equal_weights, joint
+from syntaxlab.arrays import Array
+from syntaxlab.stats.contrasts import distinct_within, equal_weights, joint
 from syntaxlab.stats.units import Estimate
 
 _ROUNDING = 1e-11

@@ -1,13 +1,11 @@
 """Subspaces that tell two conditions' states apart. Each is size × rank, with orthonormal columns,
 or zero ones where the states give no more directions."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
-Array = NDArray[Any]
+from syntaxlab.arrays import Array
+
 # A direction this much weaker than the states themselves is their rounding.
 _NEGLIGIBLE = 1e-5
 _NEWTON_STEPS = 100

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.analyses.distances.settings import Distances
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.items.items import Tree
 from syntaxlab.probes.decode import holds_edges, spanning_trees
-from syntaxlab.probes.gold import Array
 from syntaxlab.trees.sentence import is_punctuation
 
 MAX_DISTANCES = 500_000_000

@@ -9,9 +9,9 @@ import pandas as pd
 from syntaxlab.analyses.analysis import Provenance
 from syntaxlab.analyses.distances.plan import Plan
 from syntaxlab.analyses.distances.variants import Variant
+from syntaxlab.arrays import Array
 from syntaxlab.lm.model import Model
 from syntaxlab.probes.apply import distance_drawing
-from syntaxlab.probes.gold import Array
 from syntaxlab.probes.projection import predict_distances
 from syntaxlab.probes.saved import Probe
 from syntaxlab.trees.drawing import Drawing

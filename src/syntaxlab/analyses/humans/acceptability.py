@@ -12,9 +12,9 @@ from syntaxlab.analyses.humans.gain import FOLDS
 from syntaxlab.analyses.humans.measure import Rows
 from syntaxlab.analyses.humans.plan import SCORES, TablePlan
 from syntaxlab.analyses.predictions.evidence import MODEL
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.stats.agreeing import correlation, folds_of, reliability
-from syntaxlab.stats.contrasts import Array
 
 _FEWEST_FOR_MORCELA = 20
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.analyses.humans.plan import lagged
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.regression.fit import Fit, lmer
 from syntaxlab.stats.agreeing import folds_of
-from syntaxlab.stats.contrasts import Array
 from syntaxlab.stats.units import Estimate, jackknife, with_variances
 
 FOLDS = 10

@@ -14,12 +14,12 @@ from syntaxlab.analyses.analysis import Provenance
 from syntaxlab.analyses.humans.observed import Exclusions
 from syntaxlab.analyses.humans.plan import Plan, TablePlan, lagged
 from syntaxlab.analyses.humans.settings import Kind
-from syntaxlab.errors import InputError
+from syntaxlab.arrays import Array
 from syntaxlab.files import checksum
 from syntaxlab.items.words.frequencies import Frequencies, zipf
 from syntaxlab.lm.documents import DocumentScorer
 from syntaxlab.lm.model import Model
-from syntaxlab.stats.contrasts import Array, linked
+from syntaxlab.stats.contrasts import linked
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,7 @@ def _rows(
         shared, by_model = _words(table, scores, frequencies, exclusions)
     if table.settings.kind is Kind.DESIGN:
         exclusions.drop("its item lacks a condition", _is_lone(table, exclusions.kept))
-    if not exclusions.kept.any():
-        [(reason, _)] = exclusions.counts.most_common(1)
-        raise InputError(f"{table.name} has no row left. The commonest reason is: {reason}.")
+    exclusions.require_some(table.name)
     kept = {title: own[exclusions.kept] for title, own in by_model.items()}
     return Rows(shared[exclusions.kept], kept, table.observed.left_out + exclusions.counts, windows)
 

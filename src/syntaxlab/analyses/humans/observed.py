@@ -10,12 +10,12 @@ import pandas as pd
 
 from syntaxlab.analyses.humans.settings import HumanTable
 from syntaxlab.analyses.predictions.evidence import plain_level
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.items.judgements import split_judgement
 from syntaxlab.items.words.texts import DOCUMENT, Texts, texts_of
 from syntaxlab.sheets.cells import is_missing
 from syntaxlab.sheets.given import Given, joined
-from syntaxlab.stats.contrasts import Array
 
 EFFECT = "effect"
 _Open = Callable[[str | pd.DataFrame, Sequence[str]], Given]
@@ -33,6 +33,11 @@ class Exclusions:
         if lost.any():
             self.counts[reason] += int(lost.sum())
         self.kept &= ~lost
+
+    def require_some(self, place: object) -> None:
+        if not self.kept.any():
+            [(reason, _)] = self.counts.most_common(1)
+            raise InputError(f"{place} has no row left. The commonest reason is: {reason}.")
 
 
 @dataclass(frozen=True)
@@ -123,9 +128,7 @@ def _gives_context(given: Given, kept: Given, settings: HumanTable) -> Array:
 
 
 def _some(given: Given, exclusions: Exclusions) -> Given:
-    if not exclusions.kept.any():
-        [(reason, _)] = exclusions.counts.most_common(1)
-        raise InputError(f"{given.place} has no row left. The commonest reason is: {reason}.")
+    exclusions.require_some(given.place)
     return given.only(exclusions.kept)
 
 

@@ -14,11 +14,11 @@ from syntaxlab.analyses.interventions.methods import Edit, Methods, with_words
 from syntaxlab.analyses.interventions.plan import Group, Plan
 from syntaxlab.analyses.interventions.preparing import prepared
 from syntaxlab.analyses.interventions.settings import TRAINED
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.lm.model import Model
 from syntaxlab.probes.directions import Directions, Label
 from syntaxlab.probes.saved import Probe
-from syntaxlab.stats.contrasts import Array
 
 MAPPED, CHOOSING, TRANSFERRED = "mapped", "choosing", "transferred"
 _TRAINING = {"rank", "seeds", "steps", "batch", "rate", "condition"}

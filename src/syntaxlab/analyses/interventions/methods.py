@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from syntaxlab.analyses.interventions.plan import Group, Plan
+from syntaxlab.arrays import Array
 from syntaxlab.lm.interventions.frames import Twins
 from syntaxlab.lm.interventions.patches import Action, Patch, Site
 from syntaxlab.lm.interventions.schedule import Schedule
 from syntaxlab.probes.directions import Label
 from syntaxlab.probes.saved import Probe
-from syntaxlab.stats.contrasts import Array
 from syntaxlab.stats.subspaces import by_logistic, by_means, random_subspace, span
 lazy from syntaxlab.lm.interventions.intervener import Intervener
 

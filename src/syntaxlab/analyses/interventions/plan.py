@@ -28,6 +28,7 @@ from syntaxlab.analyses.interventions.splitting import (
 from syntaxlab.analyses.predictions.expectation import parse_expectation
 from syntaxlab.analyses.predictions.plan import Outline, named_columns
 from syntaxlab.analyses.predictions.settings import Prediction
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, counted, suggest
 from syntaxlab.files import read_json
 from syntaxlab.lm.checkpoint import locate
@@ -37,7 +38,6 @@ from syntaxlab.lm.settings import ModelSettings
 from syntaxlab.probes.directions import Directions, load_directions
 from syntaxlab.probes.saved import Probe, load_probe
 from syntaxlab.report.numbers import listing
-from syntaxlab.stats.contrasts import Array
 
 MEASURES = ("effect", "flipped", "correct", "log_odds")
 OF_THE_CONTROL = ("control", "selectivity")

@@ -14,10 +14,10 @@ from syntaxlab.analyses.interventions.pairing import (
     region_names,
     text_of,
 )
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.items.template_items import unit_column
 from syntaxlab.lm.interventions.frames import Frame, Twins
-from syntaxlab.stats.contrasts import Array
 
 # Half of them must leave an interval some degrees of freedom.
 VALUES_FOR_A_UNIT = 6

@@ -15,14 +15,9 @@ from syntaxlab.analyses.predictions.coverage import (
 )
 from syntaxlab.analyses.predictions.evidence import MODEL, Evidence
 from syntaxlab.analyses.predictions.expectation import Pick, Sum
+from syntaxlab.arrays import Array
 from syntaxlab.errors import counted
-from syntaxlab.stats.contrasts import (
-    LEVELS_FOR_A_SAMPLE,
-    Array,
-    CellMeans,
-    distinct_within,
-    outermost,
-)
+from syntaxlab.stats.contrasts import LEVELS_FOR_A_SAMPLE, CellMeans, distinct_within, outermost
 from syntaxlab.stats.units import Estimate, Variance, with_variances
 
 # A share of n cases is never surer than if about three had gone the other way.

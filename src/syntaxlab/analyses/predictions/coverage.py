@@ -4,7 +4,8 @@ import numpy as np
 
 from syntaxlab.analyses.predictions.evidence import MODEL, Evidence
 from syntaxlab.analyses.predictions.expectation import Sum, pick_text
-from syntaxlab.stats.contrasts import Array, distinct_within, joint, linked
+from syntaxlab.arrays import Array
+from syntaxlab.stats.contrasts import distinct_within, joint, linked
 
 BLANK = "has no value"
 INCOMPLETE = "lacks a condition or a score"

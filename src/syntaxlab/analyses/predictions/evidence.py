@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from syntaxlab.analyses.predictions.expectation import Pick, Sum, Test
+from syntaxlab.arrays import Array
 from syntaxlab.report.cards import MATCHES
 from syntaxlab.sheets.cells import as_numbers as sheet_numbers
-from syntaxlab.stats.contrasts import Array, joint
+from syntaxlab.stats.contrasts import joint
 
 MODEL = "model"
 

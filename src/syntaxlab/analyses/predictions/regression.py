@@ -11,11 +11,11 @@ from syntaxlab.analyses.predictions.coverage import Untestable
 from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, as_numbers
 from syntaxlab.analyses.predictions.expectation import split_at_sign
 from syntaxlab.analyses.predictions.settings import Prediction
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, counted, suggest
 from syntaxlab.items.items import item_numbers
 from syntaxlab.items.template_items import unit_column
 from syntaxlab.regression.fit import Fit, lmer
-from syntaxlab.stats.contrasts import Array
 from syntaxlab.stats.counts import design_effect
 from syntaxlab.stats.formulas.terms import parse_formula
 from syntaxlab.stats.formulas.variables import columns_of

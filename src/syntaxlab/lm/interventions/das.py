@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from syntaxlab.arrays import Array
 from syntaxlab.lm.interventions.graphs import Graph
 from syntaxlab.lm.interventions.passes import Pass, Trial, packed, route_of
 from syntaxlab.lm.interventions.patches import Action, Patch, Site
 from syntaxlab.lm.interventions.schedule import Example, Schedule
 from syntaxlab.lm.interventions.sites import Sites
-from syntaxlab.trees.scanning import Array
 
 
 def trained(

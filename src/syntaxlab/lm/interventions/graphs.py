@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.lm.interventions.frames import Frame, Twins
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.lm.tokens import Encoded, unknown_spans
-from syntaxlab.trees.scanning import Array
 from syntaxlab.trees.sentence import Span
 
 MAX_TOKENS = 256

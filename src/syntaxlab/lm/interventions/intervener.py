@@ -9,6 +9,7 @@ from itertools import batched, islice
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.files import fingerprint
 from syntaxlab.lm.interventions.architectures import blocks_of
@@ -22,7 +23,6 @@ from syntaxlab.lm.interventions.sites import Sites
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.progress import Progress
 from syntaxlab.stats.subspaces import random_subspace
-from syntaxlab.trees.scanning import Array
 
 _VERSION = 1
 _ITEMS_AT_ONCE = 256

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.lm.interventions.graphs import Graph
 from syntaxlab.lm.interventions.passes import Pass, Trial, packed, route_of, untouched
 from syntaxlab.lm.interventions.patches import Patch, Site
 from syntaxlab.lm.interventions.sites import Sites
-from syntaxlab.trees.scanning import Array
 
 _UNTOUCHED = -1
 

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from syntaxlab.arrays import Array
 from syntaxlab.lm.interventions.graphs import Graph, Reads
 from syntaxlab.lm.interventions.patches import Action, Patch, Site
 from syntaxlab.lm.interventions.sites import Row, Sites
-from syntaxlab.trees.scanning import Array
 
 # Attention is quadratic in a row's width, and matrix products are slow on a narrow one.
 _WIDTH = {"cpu": 400, "cuda": 4000}

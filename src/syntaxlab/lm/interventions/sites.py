@@ -14,13 +14,13 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, is_out_of_memory
 from syntaxlab.lm.interventions.architectures import blocks_of
 from syntaxlab.lm.interventions.head import Head
 from syntaxlab.lm.live import has_own_hooks, predicts_tokens
 from syntaxlab.lm.network import Network
 from syntaxlab.lm.precision import full_precision
-from syntaxlab.trees.scanning import Array
 
 AtLayer = Callable[[int, Tensor], Tensor]
 """Gets `hidden_states[n]`, as tokens × size, and gives the states to go on with. After the last

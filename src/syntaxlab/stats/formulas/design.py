@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
-from syntaxlab.stats.formulas.factors import Array, Factor, coding
+from syntaxlab.stats.formulas.factors import Factor, coding
 from syntaxlab.stats.formulas.syntax import Expression
 from syntaxlab.stats.formulas.terms import Terms, term_name
 from syntaxlab.stats.formulas.variables import Variable

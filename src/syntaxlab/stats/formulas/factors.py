@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 lazy import duckdb
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.stats.formulas.syntax import spelt_number
 
-Array = NDArray[Any]
 TREATMENT, SUM = "treatment", "sum"
 CONTRASTS = (TREATMENT, SUM, "helmert", "poly", "sdif")
 

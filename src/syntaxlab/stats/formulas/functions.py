@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.stats.formulas.factors import (
-    Array,
     Factor,
     Polynomials,
     as_factor,

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.stats.formulas.factors import Array, Factor, as_factor
+from syntaxlab.stats.formulas.factors import Factor, as_factor
 from syntaxlab.stats.formulas.functions import Value, factor_of, functions, numbers
 from syntaxlab.stats.formulas.syntax import Call, Expression, Literal, Name
 

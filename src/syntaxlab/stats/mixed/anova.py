@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import warn
 from syntaxlab.stats.formulas.design import INTERCEPT, Design, design
-from syntaxlab.stats.formulas.factors import SUM, TREATMENT, Array, Factor
+from syntaxlab.stats.formulas.factors import SUM, TREATMENT, Factor
 from syntaxlab.stats.mixed.fitted import Fitted
 from syntaxlab.stats.solver.basis import basis_of
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.stats.formulas.factors import Array
 from syntaxlab.stats.formulas.syntax import (
     BRACKETS,
     Call,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
-from syntaxlab.stats.formulas.factors import Array
 from syntaxlab.stats.mixed.fitted import Fitted
 from syntaxlab.stats.mixed.model import Model
 from syntaxlab.stats.mixed.summary import Summary

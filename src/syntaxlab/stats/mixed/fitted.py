@@ -7,8 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import counted
-from syntaxlab.stats.formulas.factors import TREATMENT, Array, Factor
+from syntaxlab.stats.formulas.factors import TREATMENT, Factor
 from syntaxlab.stats.mixed.model import Group, Model
 from syntaxlab.stats.mixed.summary import Coefficient, Correlation, Summary, Variance, coefficients
 from syntaxlab.stats.solver.estimates import Estimates, Tests, solve

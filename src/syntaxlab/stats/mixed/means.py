@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 lazy from scipy.stats import studentized_range
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
-from syntaxlab.stats.formulas.factors import Array, Factor, as_factor, label_of
+from syntaxlab.stats.formulas.factors import Factor, as_factor, label_of
 from syntaxlab.stats.formulas.variables import columns_of, label_columns
 from syntaxlab.stats.mixed.combinations import Combination, combination_name, weights_of
 from syntaxlab.stats.mixed.fitted import Fitted

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, counted, suggest
 from syntaxlab.stats.formulas.design import Design, design
-from syntaxlab.stats.formulas.factors import Array, Factor, contrasts_named
+from syntaxlab.stats.formulas.factors import Factor, contrasts_named
 from syntaxlab.stats.formulas.functions import crossed
 from syntaxlab.stats.formulas.syntax import Expression
 from syntaxlab.stats.formulas.terms import Formula, RandomTerm, Terms, term_name

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError, suggest
 from syntaxlab.progress import Progress
-from syntaxlab.stats.formulas.factors import Array
 from syntaxlab.stats.mixed.combinations import Combination, combination_name, weights_of
 from syntaxlab.stats.mixed.fitted import Fitted
 from syntaxlab.stats.proportions import exact_interval

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from syntaxlab.stats.formulas.factors import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.mixed.fitted import Fitted, effect_names
 from syntaxlab.stats.mixed.summary import LEVEL
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from syntaxlab.stats.formulas.factors import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.mixed.fitted import Fitted, random_parameters
 from syntaxlab.stats.mixed.summary import LEVEL
 from syntaxlab.stats.solver.laplace import LaplaceModel

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
-from syntaxlab.stats.formulas.factors import Array, Factor
+from syntaxlab.stats.formulas.factors import Factor
 from syntaxlab.stats.formulas.syntax import Call, Expression, is_call
 from syntaxlab.stats.formulas.variables import Evaluator
 from syntaxlab.stats.solver.families import Binomial, Family

@@ -1,11 +1,11 @@
 """Columns in a form that their units and origins cannot affect."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from syntaxlab.arrays import Array
+
 _DEPENDENT = 1e-10
 
 

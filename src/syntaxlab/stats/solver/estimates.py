@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from syntaxlab.stats.solver.basis import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.solver.laplace import LaplaceModel
 from syntaxlab.stats.solver.linear import LinearModel
 from syntaxlab.stats.solver.problem import Problem, Solution

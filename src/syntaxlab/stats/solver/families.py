@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
-from syntaxlab.stats.solver.basis import Array
+from syntaxlab.arrays import Array
 
 
 class Moments(NamedTuple):

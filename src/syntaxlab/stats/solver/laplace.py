@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntaxlab.stats.solver.basis import Array, basis_of
+from syntaxlab.arrays import Array
+from syntaxlab.stats.solver.basis import basis_of
 from syntaxlab.stats.solver.families import Moments
 from syntaxlab.stats.solver.optimiser import curved_inverse, minimise
 from syntaxlab.stats.solver.posterior import Posterior, scaled

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
-from syntaxlab.stats.solver.basis import Array, basis_of
+from syntaxlab.stats.solver.basis import basis_of
 from syntaxlab.stats.solver.optimiser import curved_inverse, derivatives, minimise
 from syntaxlab.stats.solver.posterior import Posterior
 from syntaxlab.stats.solver.problem import Problem, Satterthwaite, Solution

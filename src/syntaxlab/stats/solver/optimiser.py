@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from syntaxlab.stats.solver.basis import Array
+from syntaxlab.arrays import Array
 
 Objective = Callable[[Array], tuple[float, Array]]
 """A deviance and its gradient, in parameters whose standard errors are roughly 1."""

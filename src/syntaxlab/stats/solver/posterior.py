@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from syntaxlab.stats.solver.basis import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.solver.structure import Crossproducts, Grouping, Structure, by_blocks
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from syntaxlab.stats.solver.basis import Array
+from syntaxlab.arrays import Array
 from syntaxlab.stats.solver.families import Family
 from syntaxlab.stats.solver.structure import Structure
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse
 
-from syntaxlab.stats.solver.basis import Array, Basis, basis_of
+from syntaxlab.arrays import Array
+from syntaxlab.stats.solver.basis import Basis, basis_of
 from syntaxlab.stats.solver.problem import Problem
 
 _MAX_STEPS = 100

@@ -14,8 +14,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 
+from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
-from syntaxlab.stats.solver.basis import Array, basis_of
+from syntaxlab.stats.solver.basis import basis_of
 
 MAX_DENSE_EFFECTS = 10_000
 MAX_CROSSED_EFFECTS = 300_000_000
