@@ -16,7 +16,7 @@ from syntaxlab.items.edited.edits import parse_conditions
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_request
 from syntaxlab.stats.formulas.terms import parse_formula
-from syntaxlab.trees.conllu import Block, parse_block
+from syntaxlab.trees.conllu import parse_block, read_blocks
 from syntaxlab.trees.rows import sentences
 from syntaxlab.trees.writing import format_rows
 
@@ -32,8 +32,10 @@ def text(data):
 
 
 def read_conllu(data):
-    rows = parse_block(Block(data, "fuzzed"))
-    return format_rows(rows), [sentence.text for sentence in sentences(rows)]
+    file = CORPUS.with_stem("fuzzed")
+    file.write_bytes(data)
+    tables = list(map(parse_block, read_blocks(file, 100)))
+    return [(format_rows(rows), [own.text for own in sentences(rows)]) for rows in tables]
 
 
 PARSERS = {
