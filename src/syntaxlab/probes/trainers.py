@@ -20,11 +20,11 @@ from syntaxlab.probes.losses import (
 )
 
 _BATCH_WORDS = 1024
-_EPOCHS = 8
-# A small treebank needs more epochs to converge.
+# With 8, some seeds lose a point of UUAS.
+_EPOCHS = 12
+# A small treebank needs more than 12 epochs to converge.
 _MIN_STEPS = 600
-_PEAK_RATES = {_MIN_STEPS: 0.002, 2000: 0.0012}
-"""By the number of steps."""
+_PEAK_RATE = 0.002
 _COVARIANCE_WORDS = 50_000
 
 
@@ -105,8 +105,7 @@ def train_fast(
     generator = torch.Generator().manual_seed(seed)
     matrix = _initial_matrix(states.shape[1], rank, 0.01, generator).to(device).requires_grad_()
     optimiser = torch.optim.Adam([matrix], fused=True)
-    rate = float(np.interp(steps, list(_PEAK_RATES), list(_PEAK_RATES.values())))
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, steps)
     errors = depth_errors if kind == "depth" else distance_errors
     for index, weight in _schedule(batches, steps, generator):
         batch = batches[index]
