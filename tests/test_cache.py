@@ -75,8 +75,10 @@ def test_damaged_entries_of_every_kind_are_recomputed(
 
     first = results()
     for kind in ("scores", "states", "probes", "distances", "fits"):
-        [file] = Path("cache", kind).glob("*.sqlite")
-        file.write_bytes(DAMAGES[damage](file.read_bytes()))
+        files = list(Path("cache", kind).glob("*.sqlite"))
+        assert files
+        for file in files:
+            file.write_bytes(DAMAGES[damage](file.read_bytes()))
     assert results() == first
 
 

@@ -107,7 +107,7 @@ def test_bad_sources_and_parsers_are_named(toy):
     parse(write("a.jsonl", '{"text": "a"}\n{"body": "b"}\n')).refused("a.jsonl, line 2", "`text`")
     parse(write("b.jsonl", '{"text": "a\n')).refused("line 1", "not valid JSON")
     text = write("a.txt", "a")
-    parse(text, "spacy:eu").refused("stanza:LANGUAGE")
+    parse(text, "trankit:eu").refused("stanza:LANGUAGE")
     parse(text, f"udpipe:{text}").refused("not a UDPipe")
     parse(text, "command:no-such-program | cat").refused("without a shell")
     parse(text, f"command:{shlex.quote(sys.executable)} -c pass").refused("fails even on")
