@@ -183,7 +183,7 @@ def test_intervals_cover_a_null_even_at_the_best_of_many_sites():
         ]
         effects = table.assign(effect=sum(parts) + rng.normal(size=len(grid)))
         choosing = effects[np.isin(effects["row"] // 2, group.choosing)]
-        found = InModel({MAPPED: effects, CHOOSING: choosing}, None, None, [], [], True)
+        found = InModel({MAPPED: effects, CHOOSING: choosing}, None, None, [], [], True, {})
         summary = summarise(planned, Measured({"m": found}, {}))
         misses += list(summary.sites.eval("low > 0 or high < 0"))
         best_misses += list(summary.best.eval("low > 0 or high < 0"))
