@@ -24,7 +24,7 @@ from syntaxlab.query.finding import Finding
 from syntaxlab.query.found import Kept, Match
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, read_request
-from syntaxlab.query.syntax import META, Field, Key, Request, all_parts, corpus_field
+from syntaxlab.query.syntax import META, Field, Key, Request, corpus_field
 from syntaxlab.trees.rows import PIECE_SHIFT, numbers_of
 
 MAX_CELLS = 100
@@ -49,9 +49,7 @@ class Question(NamedTuple):
         texts = [keys] if isinstance(keys, str) else list(keys)
         parsed = read_request(request, lexicons, texts)
         by_text = {text: parse_key(text, parsed) for text in texts}
-        for part in (
-            part for key in [*parsed.blocks, *by_text.values()] for part in all_parts(key)
-        ):
+        for part in parsed.parts(by_text.values()):
             if isinstance(part, Field) and (part.owner == META or corpus_field(part, parsed)):
                 raise InputError(
                     f"A sentence that is parsed anew has no {part.owner}.{part.name}. Leave it out."

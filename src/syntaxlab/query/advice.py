@@ -23,7 +23,6 @@ from syntaxlab.query.syntax import (
     Node,
     Request,
     Test,
-    all_parts,
 )
 from syntaxlab.query.values import Values
 from syntaxlab.trees.schemes import SUD_ONLY, UD_ONLY, main_type, scheme_of
@@ -104,7 +103,7 @@ def values_of(test: Test) -> list[Term]:
 
 def _terms(request: Request, keys: Sequence[Key]) -> dict[Kind, set[Term]]:
     terms = defaultdict[Kind, set[Term]](set)
-    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    parts = request.parts(keys)
     blocks = [part for part in parts if isinstance(part, Block)]
     edges = {c.name for block in blocks for c in block.clauses if isinstance(c, Edge)}
     nodes = {name for block in blocks for name in block.nodes}

@@ -11,7 +11,7 @@ from syntaxlab.query.advice import values_of
 from syntaxlab.query.compiler import compile_request
 from syntaxlab.query.parse import parse_request
 from syntaxlab.query.screening import weakened
-from syntaxlab.query.syntax import Block, Field, Key, Request, all_parts
+from syntaxlab.query.syntax import Block, Field, Key, Request
 
 _OF_WORDS = {"sentence", "key", "word", "id", "form", "comments"}
 _COLUMNS = {Stage.WORDS: _OF_WORDS, Stage.TAGS: {*_OF_WORDS, "lemma", "upos", "xpos", "feats"}}
@@ -47,7 +47,7 @@ def check_labels(request: Request, keys: Sequence[Key], foreign: Sequence[str]) 
     """`foreign` are a parser's labels that UD lacks. Those that it shares may mean other things."""
     if not foreign:
         return
-    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    parts = request.parts(keys)
     tests = [test for part in parts if isinstance(part, Block) for test in part.tests]
     named = [
         value

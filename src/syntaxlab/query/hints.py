@@ -17,7 +17,6 @@ from syntaxlab.query.syntax import (
     Lookup,
     Request,
     Test,
-    all_parts,
     corpus_field,
     inner_parts,
 )
@@ -27,12 +26,12 @@ Count = Callable[[Request, Sequence[Key]], Counter[tuple[str, ...]]]
 
 
 def _tests(request: Request, keys: Sequence[Key]) -> list[Test]:
-    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    parts = request.parts(keys)
     return [test for part in parts if isinstance(part, Block) for test in part.tests]
 
 
 def unknown_corpora(request: Request, keys: Sequence[Key], corpora: Sequence[Corpus]) -> list[str]:
-    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    parts = request.parts(keys)
     messages = []
     for field in filter(None, {corpus_field(part, request) for part in parts}):
         known = {getattr(corpus, field) for corpus in corpora} - {None}

@@ -72,7 +72,7 @@ def _implied_heads(block: Block, new: Mapping[str, Sql], values: Values) -> dict
 
 def only_placed(request: Request, keys: Sequence[Key]) -> set[str]:
     """The pattern's nodes of which nothing is asked but their place and their dependents."""
-    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    parts = request.parts(keys)
     read = {part.owner for part in parts if isinstance(part, Field) and part.name != "position"}
     for part in parts:
         if isinstance(part, Block):

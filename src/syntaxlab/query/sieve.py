@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from syntaxlab.files import composed
 from syntaxlab.query.features import LABEL_PARTS, entry_pattern, place_of
-from syntaxlab.query.syntax import Block, Edge, Field, Key, Node, Request, Test, all_parts
+from syntaxlab.query.syntax import Block, Edge, Field, Key, Node, Request, Test
 
 _COLUMNS = ("deprel", "upos", "xpos", "lemma", "form")
 """The cheapest to read come first."""
@@ -49,7 +49,7 @@ def sieve_for(request: Request, keys: Sequence[Key]) -> Sieve | None:
     pattern = _shape(request.pattern)
     if not pattern.needs:
         return None
-    parts = [part for key in [*request.blocks, *keys] for part in all_parts(key)]
+    parts = request.parts(keys)
     others = [part for part in parts if isinstance(part, Block) and part is not request.pattern]
     return Sieve(pattern, list(map(_shape, others)))
 

@@ -1,7 +1,7 @@
 """The parts of a Grew request."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -204,6 +204,10 @@ class Request:
     @property
     def blocks(self) -> tuple[Block, ...]:
         return (self.pattern, *self.required, *self.excluded)
+
+    def parts(self, keys: Iterable[Key]) -> list[Key]:
+        """Its blocks and these keys, and all inside them."""
+        return [part for key in [*self.blocks, *keys] for part in all_parts(key)]
 
     def requiring(self, *blocks: Block) -> Request:
         return replace(self, required=self.required + blocks)
