@@ -1,5 +1,6 @@
 """What the page says of its search."""
 
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -49,13 +50,18 @@ class Search(Chosen):
     cell: dict[str, str] = {}
     seed: int = Field(0, ge=0, lt=1 << 31)
 
+    @cached_property
+    def _read(self) -> tuple[str, Request]:
+        text = self.request if self.request.strip() else EVERY_SENTENCE
+        request = parse_request(text)
+        if "{" not in text:
+            raise InputError("A request starts like this: pattern { X [upos=VERB] }")
+        return text, request
+
     @property
     def text(self) -> str:
         """Checked, so that no library call can take it for a file's name."""
-        text = self.request if self.request.strip() else EVERY_SENTENCE
-        parse_request(text)
-        if "{" not in text:
-            raise InputError("A request starts like this: pattern { X [upos=VERB] }")
+        text, _ = self._read
         return text
 
     def parsed(self) -> Request:
@@ -75,4 +81,5 @@ class Search(Chosen):
 
     def whole(self) -> Request:
         """Without its cell."""
-        return parse_request(self.text)
+        _, request = self._read
+        return request
