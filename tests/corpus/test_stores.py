@@ -7,7 +7,7 @@ import pytest
 import stamina
 from filelock import FileLock
 from helpers import cli, conllu, gunzip, serving, write
-from processes import contents, posix, shards, start, wait_until
+from processes import contents, dask_cluster, posix, shards, start, wait_until
 
 import syntaxlab
 from syntaxlab.corpus import documents, indexing
@@ -136,19 +136,8 @@ def test_stores_are_guarded(basque, english):
 def test_a_dask_cluster_gives_the_local_counts_even_if_a_worker_is_killed(many_files):
     from concurrent.futures import ThreadPoolExecutor
 
-    from distributed import Client, LocalCluster
-
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with (
-        LocalCluster(scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster,
-        Client(cluster) as client,
-    ):
-        address, victim = cluster.scheduler_address, min(client.run(os.getpid).values())
+    with dask_cluster() as (client, address):
+        victim = min(client.run(os.getpid).values())
         with ThreadPoolExecutor() as pool:
             indexed = pool.submit(
                 syntaxlab.index, many_files, "remote", to="sud", scheduler=address

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 from helpers import tiny_model
-from processes import posix, wait_until
+from processes import dask_cluster, posix, wait_until
 
 import syntaxlab
 from syntaxlab.lm.network import Network
@@ -62,25 +62,16 @@ def swapped():
 @pytest.mark.filterwarnings("ignore::syntaxlab.SyntaxlabWarning")
 @pytest.mark.slow
 def test_models_run_on_workers_even_if_one_is_killed(tmp_path, small_treebank, monkeypatch):
-    from distributed import Client, LocalCluster
-
     models = [tiny_model(tmp_path / f"step{seed}", "gpt2", seed) for seed in range(3)]
     study = study_of(models, small_treebank)
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
     with (
-        LocalCluster(scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster,
-        Client(cluster) as client,
+        dask_cluster() as (client, address),
         ThreadPoolExecutor() as pool,
         monkeypatch.context() as here,
     ):
         here.setattr(Network, "own_module", property(lambda _: pytest.fail("loaded here")))
         ids = client.run(os.getpid)
-        running = pool.submit(syntaxlab.run_study, study, scheduler=cluster.scheduler_address)
+        running = pool.submit(syntaxlab.run_study, study, scheduler=address)
         wait_until(lambda: any(client.processing().values()) or running.done())
         [busy, *_] = [worker for worker, tasks in client.processing().items() if tasks] or [
             running.result()
