@@ -92,10 +92,7 @@ def accuracy(
 ) -> None:
     """Measure a parser's precision and recall for a request, on a treebank."""
     lexicons = named_files(lexicon, "--lexicon")
-    if out:
-        check_output(
-            out, overwrite, request_inputs(request, treebank, [*lexicons.values()]), (".csv",)
-        )
+    _check_table(out, overwrite, request, treebank, lexicons)
     checked = syntaxlab.parser_accuracy(
         request,
         treebank,
@@ -130,10 +127,7 @@ def confirm(
 ) -> None:
     """Check a fast parser's counts with an accurate parser."""
     lexicons = named_files(lexicon, "--lexicon")
-    if out:
-        check_output(
-            out, overwrite, request_inputs(request, corpora, [*lexicons.values()]), (".csv",)
-        )
+    _check_table(out, overwrite, request, corpora, lexicons)
     checked = syntaxlab.confirm(
         request,
         corpora,
@@ -148,6 +142,14 @@ def confirm(
         scheduler=scheduler,
     )
     _show(checked, out, overwrite, json)
+
+
+def _check_table(
+    out: Path | None, overwrite: bool, request: str, corpora: list[str], lexicons: dict[str, str]
+) -> None:
+    if out:
+        inputs = request_inputs(request, corpora, list(lexicons.values()))
+        check_output(out, overwrite, inputs, (".csv",))
 
 
 def _show(checked: Checked, out: Path | None, overwrite: bool, json: bool) -> None:

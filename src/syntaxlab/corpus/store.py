@@ -67,10 +67,8 @@ class Shard:
     @property
     def origin(self) -> dict[str, Any]:
         """What a shard made from this one inherits."""
-        return {
-            name: getattr(self, name)
-            for name in ("source", "is_parsed_text", "dropped", "set_aside", *_UNLESS_EMPTY[1:])
-        }
+        names = ("source", "is_parsed_text", "dropped", "set_aside", "where", "foreign_labels")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def is_intact(self) -> bool:

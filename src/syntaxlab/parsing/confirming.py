@@ -10,7 +10,7 @@ import numpy as np
 from syntaxlab.arguments import checked
 from syntaxlab.arrays import Array
 from syntaxlab.corpus.parsers import make_parser
-from syntaxlab.corpus.sources import Corpora
+from syntaxlab.corpus.sources import Corpora, read_sentences
 from syntaxlab.corpus.store import Manifest, Shard, Store
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError
@@ -117,7 +117,7 @@ def _texts(shards: Sequence[Shard], numbers: Array) -> list[str]:
 
 
 def _documents(store: Store) -> list[int]:
-    parsed = (sentence for shard in store.shards for sentence in sentences(shard.rows()))
+    parsed = read_sentences([store])
     return sorted({document_number(sentence.meta("document")) for sentence in parsed})
 
 
