@@ -52,7 +52,8 @@ class Query:
     is_local: bool
     """Whether it reads no rows but those of the words that it binds."""
     reads_places: bool
-    """If not, a local query's count is the same whatever is in `word` and `head`."""
+    """If not, a local query's count is the same whatever is in `word` and `head`, and
+    needs of `sentence` only its piece."""
 
     @property
     def needs_trees(self) -> bool:

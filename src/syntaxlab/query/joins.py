@@ -54,8 +54,9 @@ def bind(block: Block, outer: Scope | None, conditions: Conditions) -> tuple[Sco
     join += Join(conditions=tuple(conditions.has_row(name, scope) for name in lexicons))
     join += _clauses(block, scope, conditions)
     join += _distinct_nodes(scope, new, links)
-    join += _same_sentence(block, outer, scope, links)
-    return scope, join
+    ties = _same_sentence(block, outer, scope, links)
+    values.reads_places |= bool(ties.conditions)
+    return scope, join + ties
 
 
 def _implied_heads(block: Block, new: Mapping[str, Sql], values: Values) -> dict[str, Sql]:

@@ -70,7 +70,7 @@ def counted_by_sentence(
 ) -> tuple[Array, Array]:
     """The sentences that have matches, and how many each has."""
     if rows is None:
-        rows = narrowed(query, bundle)
+        rows = narrowed(query, bundle, by_sentence=True)
     parts: Iterable[Bundle | pa.Table] = [bundle]
     if rows is not None and enough is not None:
         parts = _growing_slices(rows)

@@ -2,7 +2,7 @@
 number, so NumPy finds them far sooner than joins do. DuckDB then matches exactly, among those."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -26,11 +26,13 @@ _FEW_CODES = 4
 _FEW_VALUES = 2000
 
 
-def narrowed(query: Query, bundle: Bundle) -> pa.Table | None:
+def narrowed(query: Query, bundle: Bundle, by_sentence: bool = False) -> pa.Table | None:
     """For counting only, since words may lack their numbers. None if the query must
     see the whole bundle, or might as well."""
     if not query.sieve or not bundle.shards or query.unplaced or bundle.repeats is not None:
         return None
+    unread = set() if query.reads_places or not query.is_local else {"word", "head", "sentence"}
+    read = query.columns - (unread - {"sentence"} if by_sentence else unread)
     tables = []
     for piece, shard in enumerate(bundle.shards):
         if query.needs_trees:
@@ -40,7 +42,7 @@ def narrowed(query: Query, bundle: Bundle) -> pa.Table | None:
             if kept is None:
                 return None
             if len(kept):
-                tables.append(_taken(coded, kept, query, piece << PIECE_SHIFT))
+                tables.append(_taken(coded, kept, query, read, piece << PIECE_SHIFT))
     if not tables:
         return pa.table({"key": integers(np.zeros(0))})
     rows = pa.concat_tables(tables)
@@ -80,14 +82,16 @@ def _marked(size: int, *places: Array) -> Array:
 
 def _candidates(shape: Shape, coded: Coded, outer: Candidates) -> Candidates:
     found = dict(outer)
+    waiting = list(shape.edges)
     targets = [target for _, target in shape.edges]
     # A head's own tests wait until its dependents have left few rows to test.
     for name in sorted(shape.needs, key=lambda name: name not in targets):
-        if name not in found and any(name == source for source, _ in shape.edges):
-            found |= _heads(shape, coded, found)
+        own = [edge for edge in waiting if edge[0] == name and edge[1] in found]
+        waiting = [edge for edge in waiting if edge not in own]
+        found |= _heads(own, coded, found)
         for options in shape.needs[name]:
             found[name] = _passing(options, coded, found.get(name))
-    found |= _heads(shape, coded, found)
+    found |= _heads(waiting, coded, found)
     for source, target in shape.edges:
         if source in found:
             heads, among = coded.numbers("head_key"), found.get(target)
@@ -96,10 +100,10 @@ def _candidates(shape: Shape, coded: Coded, outer: Candidates) -> Candidates:
     return found
 
 
-def _heads(shape: Shape, coded: Coded, known: Candidates) -> Candidates:
-    """Those that have a dependent for each of their edges."""
+def _heads(edges: Sequence[tuple[str, str]], coded: Coded, known: Candidates) -> Candidates:
+    """Those that have a dependent for each of these edges."""
     found = dict(known)
-    for source, target in reversed(shape.edges):
+    for source, target in reversed(edges):
         if target in found:
             is_head = _marked(coded.size, coded.numbers("head_key")[found[target]])
             among = found.get(source)
@@ -151,12 +155,14 @@ def _accepts(wanted: Wanted, value: str) -> bool:
     return wanted.accepts(value)
 
 
-def _taken(coded: Coded, kept: Array, query: Query, offset: int) -> pa.Table:
+def _taken(coded: Coded, kept: Array, query: Query, read: frozenset[str], offset: int) -> pa.Table:
     """Numbered as `Bundle.scan` numbers them."""
     taken = {"key": integers(kept + offset)}
     for name in sorted(query.columns - {"key"}):
-        if name in ("word", "head") and query.is_local and not query.reads_places:
-            taken[name] = pa.nulls(len(kept), pa.int32())
+        if name not in read:
+            taken[name] = integers(
+                np.full(len(kept), offset), np.full(len(kept), name == "sentence")
+            )
         elif name in ("sentence", "head_key"):
             numbers = coded.numbers(name)[kept]
             taken[name] = integers(np.where(numbers < 0, -1, numbers + offset))

@@ -79,7 +79,7 @@ class Values:
         self.written: set[str] = set()
         """Which of `form` and `lemma` are read."""
         self.reads_places = False
-        """Whether any test or key reads a word's number."""
+        """Whether any test or key reads a word's number, or its sentence's."""
         self._numbers = count()
         self.relation("nodes")
 
