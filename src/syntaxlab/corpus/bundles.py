@@ -27,6 +27,8 @@ from syntaxlab.trees.rows import (
 _MOST_PIECES = 1 << (31 - PIECE_SHIFT)
 # Searching a stored word takes about as long as reading this much CoNLL-U.
 _BYTES_A_STORED_WORD = 16
+# This much CoNLL-U, and the arrays made of it, stay in the processor's cache.
+_PIECE_BYTES = 2_000_000
 
 
 class Origin(NamedTuple):
@@ -58,7 +60,13 @@ class Bundle:
         """With `trees`, a sentence that is only tagged is refused."""
         names = [name for name in COLUMNS if name in {*columns, "sentence", "key"}]
         blocks = [piece for piece in self.pieces if isinstance(piece, Block)]
-        if len(blocks) > 1 and not self.to and (parsed := parse_together(blocks, names, trees)):
+        are_small = sum(len(block.data) for block in blocks) < len(blocks) * _PIECE_BYTES // 4
+        if (
+            len(blocks) > 1
+            and are_small
+            and not self.to
+            and (parsed := parse_together(blocks, names, trees))
+        ):
             rows, firsts = parsed
             sentence = numbers_of(rows["sentence"])
             piece = np.searchsorted(firsts, sentence, "right") - 1
@@ -150,7 +158,9 @@ def _fit_together(first: Bundle, second: Bundle, words: int) -> bool:
 def _pieces(members: Sequence[Member], size: int) -> Iterator[tuple[Part, Corpus]]:
     filled = [member for member in members if not is_empty_file(member.part)]
     for part, corpus in filled:
-        for piece in [part] if isinstance(part, Shard) else read_blocks(part, size):
+        for piece in (
+            [part] if isinstance(part, Shard) else read_blocks(part, min(size, _PIECE_BYTES))
+        ):
             yield piece, corpus
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from syntaxlab.cores import usable_cores
+from syntaxlab.cores import reuse_freed_memory, usable_cores
 from syntaxlab.corpus.workers import WORKER_COUNT
 
 Connection = duckdb.DuckDBPyConnection
@@ -21,6 +21,7 @@ _open_connections: set[Connection] = set()
 
 @cache
 def _database() -> Connection:
+    reuse_freed_memory()
     temporary = Path(tempfile.gettempdir())
     database = duckdb.connect(
         config={

@@ -32,11 +32,12 @@ def _check_dependencies(database: Connection, query: Query, origins: Sequence[Or
 
 
 def _check_one_column(database: Connection, name: str, origins: Sequence[Origin]) -> None:
-    query = f"""SELECT sentence >> {PIECE_SHIFT} AS piece FROM rows GROUP BY piece
+    query = f"""SELECT $2[(sentence >> {PIECE_SHIFT}) + 1] AS source FROM rows GROUP BY source
         HAVING bool_or(regexp_matches(feats, $1)) AND bool_or(regexp_matches(misc, $1))
-        ORDER BY piece"""
-    if found := database.execute(query, [entry_pattern(name)]).fetchone():
+        ORDER BY min(sentence)"""
+    sources = [f"{origin.source}\n{origin.corpus.name}" for origin in origins]
+    if found := database.execute(query, [entry_pattern(name), sources]).fetchone():
         raise InputError(
-            f"{origins[found[0]].source} has {name} in both FEATS and MISC. "
+            f"{found[0].rpartition('\n')[0]} has {name} in both FEATS and MISC. "
             f"Write {FEATS_ONLY}{name} or {MISC_ONLY}{name}."
         )

@@ -129,8 +129,9 @@ def _check_comments(text: Text, is_token: Array, is_comment: Array) -> None:
 
 
 def _check_filled(text: Text, lines: _Lines, is_token: Array) -> None:
-    touching = np.flatnonzero(text.stops[1:] - text.stops[:-1] == 1)
-    with_gaps = np.searchsorted(lines.last_stop, touching[text.kinds[touching] == TAB])
+    touching = np.flatnonzero(text.is_control[:-1] & text.is_control[1:])
+    after_tabs = touching[(text.codes[touching] == TAB) & (text.codes[touching + 1] >= TAB)]
+    with_gaps = np.searchsorted(lines.end, after_tabs)
     faulty = with_gaps[is_token[with_gaps]]
     if len(faulty):
         raise text.fault(faulty[0], "a column is empty. Write _ where there is no value.")

@@ -26,6 +26,8 @@ class Text:
     """The block and a line end, then the anchors' form and `_`, for columns to take from."""
     codes: Array
     """Each byte, up to that line end."""
+    is_control: Array
+    """Whether each byte is a tab, a line end or below."""
     stops: Array
     """The offset of every tab and line end."""
     kinds: Array
@@ -80,13 +82,14 @@ def scan(data: bytes, source: str, first_line: int) -> Text:
 def _with_stops(data: bytes, source: str, first_line: int) -> Text:
     extended = data + f"\n{ANCHOR_FORM}_".encode()
     codes = np.frombuffer(extended, np.uint8, len(data) + 1)
-    stops = np.flatnonzero(codes <= NEWLINE)
+    is_control = codes <= NEWLINE
+    stops = np.flatnonzero(is_control)
     kinds = codes.take(stops)
     if kinds.min() < TAB:
         is_stop = kinds >= TAB
         stops = stops[is_stop]
         kinds = kinds[is_stop]
-    return Text(source, first_line, extended, codes, stops, kinds)
+    return Text(source, first_line, extended, codes, is_control, stops, kinds)
 
 
 def _check_encoding(text: Text) -> None:
@@ -100,15 +103,16 @@ def _check_encoding(text: Text) -> None:
 
 def _padded_lines(text: Text) -> Array:
     """Those, other than comments, in which a column starts or ends with a space."""
-    codes = text.codes
-    starts = np.flatnonzero(codes == _SPACE)
-    ends = starts + 1
-    if _NO_BREAK_SPACE[:1] in text.data:
-        leads = np.flatnonzero(codes == _NO_BREAK_SPACE[0])
-        leads = leads[codes[leads + 1] == _NO_BREAK_SPACE[1]]
-        starts = np.append(starts, leads)
-        ends = np.append(ends, leads + 2)
-    padding = starts[(codes[starts - 1] <= NEWLINE) | (codes[ends] <= NEWLINE)]
+    codes, is_control = text.codes, text.is_control
+    is_space = codes == _SPACE
+    could_open = is_space | (codes == _NO_BREAK_SPACE[0])
+    could_close = is_space | (codes == _NO_BREAK_SPACE[1])
+    could_open[1:] &= is_control[:-1]
+    could_close[:-1] &= is_control[1:]
+    opening, closing = np.flatnonzero(could_open), np.flatnonzero(could_close)
+    opening = opening[is_space[opening] | (codes[opening + 1] == _NO_BREAK_SPACE[1])]
+    closing = closing[is_space[closing] | (codes[closing - 1] == _NO_BREAK_SPACE[0])]
+    padding = np.append(opening, closing)
     if not len(padding):
         return padding
     line_starts = np.append(0, text.stops[text.kinds == NEWLINE] + 1)
