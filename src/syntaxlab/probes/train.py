@@ -15,7 +15,7 @@ from syntaxlab.probes.treebank import DEFAULT_TREEBANK, Treebank, find_treebank
 lazy from syntaxlab.lm.states import StateReader
 lazy from syntaxlab.probes.fitting import fit_probes
 
-_VERSION = 3
+_VERSION = 4
 
 
 @checked

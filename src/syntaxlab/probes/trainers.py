@@ -20,11 +20,13 @@ from syntaxlab.probes.losses import (
 )
 
 _BATCH_WORDS = 1024
-# With 8, some seeds lose a point of UUAS.
-_EPOCHS = 12
-# A small treebank needs more than 12 epochs to converge.
+_EPOCHS = 7
+# A small treebank needs more epochs to converge.
 _MIN_STEPS = 600
-_PEAK_RATE = 0.002
+_PEAK_RATES = {_MIN_STEPS: 0.002, 1800: 0.0012}
+"""By the number of steps."""
+# With a longer one, so few epochs cost some seeds a point of UUAS.
+_WARM_UP = 0.1
 _COVARIANCE_WORDS = 50_000
 
 
@@ -105,7 +107,8 @@ def train_fast(
     generator = torch.Generator().manual_seed(seed)
     matrix = _initial_matrix(states.shape[1], rank, 0.01, generator).to(device).requires_grad_()
     optimiser = torch.optim.Adam([matrix], fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, steps)
+    rate = float(np.interp(steps, list(_PEAK_RATES), list(_PEAK_RATES.values())))
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=_WARM_UP)
     errors = depth_errors if kind == "depth" else distance_errors
     for index, weight in _schedule(batches, steps, generator):
         batch = batches[index]
