@@ -32,6 +32,8 @@ class Paired:
     rows: pd.DataFrame
     """Rows 2n and 2n + 1 are the sides of pair n."""
     twins: Sequence[Twins]
+    groups: Sequence[str]
+    """Each pair's value of `by`."""
     levels: tuple[str, str]
     factors: Sequence[str]
     """Other than the one that is exchanged."""
@@ -68,10 +70,11 @@ def paired(context: Context, settings: Interventions) -> Paired:
         seen.add(key)
         rows += own
         twins.append((frames[0], frames[1]))
-    _check_some({groups[row] for row in rows}, left_out, continuation)
+    row_groups = [groups[row] for row in rows]
+    _check_some(set(row_groups), left_out, continuation)
+    _check_groups(row_groups, settings.by)
     chosen = table.loc[rows].reset_index(drop=True)
-    _check_groups(chosen, settings.by)
-    return Paired(chosen, twins, levels, factors, left_out, items.checksums())
+    return Paired(chosen, twins, row_groups[::2], levels, factors, left_out, items.checksums())
 
 
 def _source(context: Context, settings: Interventions) -> Items:
@@ -134,9 +137,8 @@ def _check_once(sides: pd.DataFrame, key: list[str], settings: Interventions) ->
         )
 
 
-def _check_groups(rows: pd.DataFrame, by: str) -> None:
-    groups = rows[by].astype("str").fillna("").to_numpy()
-    if (groups == "").any() or (groups[::2] != groups[1::2]).any():
+def _check_groups(row_groups: list[str], by: str) -> None:
+    if "" in row_groups or row_groups[::2] != row_groups[1::2]:
         raise InputError(f"To measure items apart by {by}, each must have just one value of it.")
 
 

@@ -160,7 +160,7 @@ def plan(
     pairs = paired(context, settings)
     _check_names(context, settings, pairs)
     regions = _regions(pairs, settings)
-    units = units_of(pairs, settings.unit, pairs.rows[settings.by].astype("str").tolist()[::2])
+    units = units_of(pairs, settings.unit)
     left_out = pairs.left_out.copy()
     groups = _groups(context, settings, pairs, units, set(saved.words if saved else ()), left_out)
     if settings.transfer and len(groups) < 2:
@@ -203,9 +203,9 @@ def _groups(
     seen: set[str],
     left_out: Counter[tuple[str, str]],
 ) -> list[Group]:
-    names = pairs.rows[settings.by].astype("str").to_numpy()[::2]
+    names = np.array(pairs.groups, object)
     rng = np.random.default_rng(context.seed)
-    sides = sides_of(units, list(names), rng)
+    sides = sides_of(units, pairs.groups, rng)
     is_new = ~uses_any(pairs, units, seen)
     shuffled = rng.permutation(len(names))
     groups = []

@@ -59,7 +59,7 @@ class Unit:
         return Unit(self.name, [own if sizes[group] > 1 else () for group, own in words])
 
 
-def units_of(pairs: Paired, named: Sequence[str], groups: Sequence[str]) -> list[Unit]:
+def units_of(pairs: Paired, named: Sequence[str]) -> list[Unit]:
     """Those that are named, or else the regions that have enough values; and last the item."""
     regions = region_names([frame for twins in pairs.twins for frame in twins])
     if unknown := [name for name in named if name not in regions and name not in pairs.rows]:
@@ -70,7 +70,7 @@ def units_of(pairs: Paired, named: Sequence[str], groups: Sequence[str]) -> list
         unit = _unit(pairs, name)
         if named and unit.size < 2:
             raise InputError(f"The unit {name} has just one value. Add items with other words.")
-        sides = [own.where_it_varies(groups) for own in unit.by_side()]
+        sides = [own.where_it_varies(pairs.groups) for own in unit.by_side()]
         units += [own for own in sides if own.size >= max(fewest, 1)]
     return [*units, Unit(ITEM_UNIT, list(map(_what_matters, pairs.twins)))]
 
