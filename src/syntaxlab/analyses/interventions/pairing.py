@@ -152,10 +152,10 @@ def text_of(frame: Frame, region: str) -> str:
     return frame.text[slice(*frame.regions.get(region, (0, 0)))].strip()
 
 
-def region_names(frames: Sequence[Frame]) -> list[str]:
+def region_names(items: Sequence[Twins]) -> list[str]:
     """In an order that suits every sentence, if there is one."""
     names: list[str] = []
-    for own in dict.fromkeys(tuple(frame.regions) for frame in frames):
+    for own in dict.fromkeys(tuple(frame.regions) for twins in items for frame in twins):
         place = 0
         for name in own:
             if name not in names:
@@ -172,11 +172,11 @@ def differing_regions(items: Sequence[Twins]) -> list[str]:
         filled = [one != other for one, other in texts if one or other]
         return any(filled) and 2 * sum(filled) >= len(filled)
 
-    return list(filter(differs, region_names([frame for twins in items for frame in twins])))
+    return list(filter(differs, region_names(items)))
 
 
 def _continuation(items: Sequence[Twins], settings: Interventions) -> str:
-    names = region_names([frame for twins in items for frame in twins])
+    names = region_names(items)
     if settings.continuation:
         if settings.continuation not in names:
             advice = suggest(settings.continuation, names)

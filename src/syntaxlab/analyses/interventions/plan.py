@@ -189,7 +189,7 @@ def _check_names(context: Context, settings: Interventions, pairs: Paired) -> No
 
 
 def _regions(pairs: Paired, settings: Interventions) -> list[str]:
-    names = region_names([frame for twins in pairs.twins for frame in twins])
+    names = region_names(pairs.twins)
     if unknown := [name for name in settings.at if name not in names]:
         raise InputError(f"The items have no region {unknown[0]!r}. {suggest(unknown[0], names)}")
     return [name for name in names if name in settings.at or not settings.at]

@@ -61,7 +61,7 @@ class Unit:
 
 def units_of(pairs: Paired, named: Sequence[str]) -> list[Unit]:
     """Those that are named, or else the regions that have enough values; and last the item."""
-    regions = region_names([frame for twins in pairs.twins for frame in twins])
+    regions = region_names(pairs.twins)
     if unknown := [name for name in named if name not in regions and name not in pairs.rows]:
         advice = suggest(unknown[0], [*regions, *pairs.rows])
         raise InputError(f"The items have no region or column {unknown[0]!r}. {advice}")
@@ -91,7 +91,7 @@ def uses_any(pairs: Paired, units: Sequence[Unit], words: set[str]) -> Array:
     """For each pair: whether a unit, or any other region, has one of these."""
     if not words:
         return np.zeros(len(pairs.twins), bool)
-    regions = region_names([frame for twins in pairs.twins for frame in twins])
+    regions = region_names(pairs.twins)
     every = [*units, *(_unit(pairs, name) for name in regions)]
     return np.asarray(np.any([[not words.isdisjoint(w) for w in own.words] for own in every], 0))
 
