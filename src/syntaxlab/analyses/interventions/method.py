@@ -60,9 +60,8 @@ def _methods(plan: Plan, measured: Measured) -> dict[str, str]:
 
 
 def _testing(plan: Plan, measured: Measured) -> str:
-    labels, settings = plan.context.labels, plan.settings
-    units = [labels.plural(unit.name) for unit in plan.units[:-1] or plan.units]
-    sentences = [f"The best site was tested on {listing(units)} that had no part in choosing it."]
+    settings, units = plan.settings, plan.units_in_words
+    sentences = [f"The best site was tested on {units} that had no part in choosing it."]
     if settings.trained:
         sentences.append("All effects are on such items, which had no part in training either.")
     if plan.saved:
@@ -70,7 +69,7 @@ def _testing(plan: Plan, measured: Measured) -> str:
     is_seeded = {"das", "random", "probe"} & set(settings.methods) and settings.seeds > 1
     seeds = f", and where a method is random over {counted(settings.seeds, 'seed')}"
     sentences.append(
-        f"Intervals are over the {listing(units)}{seeds if is_seeded else ''}, and are not "
+        f"Intervals are over the {units}{seeds if is_seeded else ''}, and are not "
         "corrected for the number of sites."
     )
     for title, found in measured.models.items():

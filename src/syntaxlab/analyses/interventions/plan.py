@@ -137,11 +137,16 @@ class Plan:
         return [*lines, f"  {self.design}"]
 
     @property
+    def units_in_words(self) -> str:
+        """The item, which comes last, is named only if there is no other unit."""
+        named = self.units[:-1] or self.units
+        return listing(self.context.labels.plural(unit.name) for unit in named)
+
+    @property
     def design(self) -> str:
-        labels = self.context.labels
-        over = [labels.plural(unit.name) for unit in self.units[:-1] or self.units]
-        continuation = labels(self.pairs.twins[0][0].continuation)
-        return f"“{continuation}” is predicted. The units, which are held out, are {listing(over)}."
+        units = self.units_in_words
+        continuation = self.context.labels(self.pairs.twins[0][0].continuation)
+        return f"“{continuation}” is predicted. The units, which are held out, are {units}."
 
 
 def plan(
