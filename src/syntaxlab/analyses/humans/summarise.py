@@ -14,7 +14,7 @@ from syntaxlab.analyses.humans.plan import OBSERVATION, Plan, TablePlan
 from syntaxlab.analyses.humans.settings import Kind
 from syntaxlab.analyses.predictions.contrasts import contrast
 from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure
-from syntaxlab.analyses.predictions.expectation import parse_expectation
+from syntaxlab.analyses.predictions.expectation import mean_of
 from syntaxlab.analyses.predictions.plan import Claim
 from syntaxlab.stats.units import Estimate
 
@@ -78,7 +78,7 @@ def _reading(table: TablePlan, rows: Rows, seed: int) -> tuple[Evidence, Reading
     by_texts = shared["family"].nunique() >= FEWEST_TEXTS
     units = {"text": shared["family"]} if by_texts else {"stretch": shared["fold"]}
     evidence = _evidence(table, replace(rows, shared=shared, by_model=by_model), units)
-    mean = parse_expectation("[] > 0").difference
+    mean = mean_of({})
     held_out = {
         title: contrast(evidence.only(evidence.table[MODEL] == title), mean).test for title in found
     }

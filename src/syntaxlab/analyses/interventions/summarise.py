@@ -12,7 +12,7 @@ from syntaxlab.analyses.interventions.plan import MEASURES, OF_THE_CONTROL, Plan
 from syntaxlab.analyses.interventions.settings import BEST, MAP, TRANSFER
 from syntaxlab.analyses.predictions.contrasts import contrast
 from syntaxlab.analyses.predictions.evidence import MODEL, Evidence, Measure
-from syntaxlab.analyses.predictions.expectation import parse_expectation
+from syntaxlab.analyses.predictions.expectation import mean_of
 from syntaxlab.analyses.predictions.plan import Claim, named_columns
 from syntaxlab.items.items import ITEM
 from syntaxlab.items.syntaxgym import TIE
@@ -138,5 +138,5 @@ def _mean(plan: Plan, evidence: Evidence, value: str) -> tuple[float, float, flo
         return math.nan, math.nan, math.nan
     if not evidence.table[value].any():  # The patch could change nothing.
         return 0, 0, 0
-    test = contrast(evidence, parse_expectation("[] > 0").difference, value).test
+    test = contrast(evidence, mean_of({}), value).test
     return test.estimate, *test.interval(1 - plan.context.alpha)
