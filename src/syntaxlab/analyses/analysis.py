@@ -65,6 +65,11 @@ class Context:
     loaded: Mapping[str, Model] = field(default_factory=dict)
     """By title: the models that the user has loaded."""
 
+    @property
+    def titles(self) -> list[str]:
+        """Of the models."""
+        return [model.title for model in self.models]
+
     def source_of_items(self, stimuli: Sequence[object]) -> str:
         """For the analysis at hand, in words."""
         if stimuli:
@@ -79,7 +84,7 @@ class Context:
     def each_model[Result](self, work: Callable[[Model], Result]) -> dict[str, Result]:
         """By title. With a scheduler, each model goes to a worker; one that the user has loaded
         stays here."""
-        titles = [model.title for model in self.models]
+        titles = self.titles
         if not self.workers.scheduler or self.loaded:
             return dict(zip(titles, (self._using(own, work) for own in self.models), strict=True))
         tasks = [partial(_on_a_worker, partial(self._using, own, work)) for own in self.models]

@@ -42,7 +42,7 @@ class Plan:
     @property
     def outline(self) -> Outline:
         table, settings = self.design.table, self.settings
-        models = pd.DataFrame({"model": [model.title for model in self.context.models]})
+        models = pd.DataFrame({"model": self.context.titles})
         sentences = table.assign(condition=table[settings.condition], unit=table[settings.unit])
         sentences["condition"] = pd.Categorical(sentences["condition"], settings.levels)
         pairs = pd.DataFrame({"pair": pd.Categorical(list(settings.pairs), list(settings.pairs))})

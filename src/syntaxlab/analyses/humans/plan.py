@@ -56,7 +56,7 @@ class Plan:
 
     @property
     def outline(self) -> Mapping[str, Outline]:
-        models = pd.DataFrame({"model": [model.title for model in self.context.models]})
+        models = pd.DataFrame({"model": self.context.titles})
         return {
             table.name: Outline(
                 [models, table.own_columns],

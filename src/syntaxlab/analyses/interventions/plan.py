@@ -103,7 +103,7 @@ class Plan:
     @property
     def outline(self) -> Mapping[str, Outline]:
         columns: dict[str, Sequence[object]] = {
-            "model": [model.title for model in self.context.models],
+            "model": self.context.titles,
             "method": self.methods,
             "region": self.regions,
             "trained_on": self.sources,

@@ -56,7 +56,7 @@ class Plan:
 
     @property
     def outline(self) -> Outline:
-        models = pd.DataFrame({"model": [model.title for model in self.context.models]})
+        models = pd.DataFrame({"model": self.context.titles})
         measures = MEASURES + PAIR_MEASURES if self.compared else MEASURES
         outline = Outline([], measures, units=self.settings.units, factors=list(self.levels))
         if self.compared:
