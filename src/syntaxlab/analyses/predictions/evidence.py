@@ -77,6 +77,10 @@ class Evidence:
         """The Series are looked up by the table's index, and so stay whole."""
         return self if rows.all() else replace(self, table=self.table[rows])
 
+    def having(self, column: str) -> Evidence:
+        """The rows that have a value there."""
+        return self.only(self.table[column].notna())
+
     def groups(self, columns: Sequence[str]) -> dict[tuple[str, ...], Evidence]:
         """In the order of their levels. A category that has no rows is a group all the same."""
         if not columns:

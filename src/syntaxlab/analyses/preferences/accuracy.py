@@ -42,7 +42,7 @@ def accuracy_table(evidence: Evidence, ties: pd.Series, crossed: Sequence[str]) 
 
 
 def accuracy_by(evidence: Evidence, ties: pd.Series, column: str) -> pd.DataFrame:
-    scored = evidence.only(evidence.table["correct"].notna())
+    scored = evidence.having("correct")
     ordered = replace(scored, table=scored.table.sort_values(column, kind="stable"))
     return pd.DataFrame(
         {MODEL: model, column: level} | _accuracy(rows, ties)
@@ -57,7 +57,7 @@ def _place(evidence: Evidence, crossed: Sequence[str], key: tuple[str, ...]) -> 
 
 
 def _accuracy(evidence: Evidence, ties: pd.Series) -> dict[str, Any]:
-    scored = evidence.only(evidence.table["correct"].notna())
+    scored = evidence.having("correct")
     pairs = len(scored.table)
     correct = int(scored.table["correct"].sum())
     counts: dict[str, Any] = {
@@ -83,7 +83,7 @@ def _accuracy(evidence: Evidence, ties: pd.Series) -> dict[str, Any]:
 
 def accuracy_model(evidence: Evidence) -> AccuracyModel | None:
     """None if there is nothing to group the pairs by, or every outcome is the same."""
-    scored = evidence.only(evidence.table["correct"].notna())
+    scored = evidence.having("correct")
     if scored.table["correct"].nunique() < 2:
         return None
     data = scored.table[[MODEL, "paradigm"]].astype("str")

@@ -41,7 +41,7 @@ def differences(
 ) -> list[Difference]:
     """`extra_tokens` are the good member's. `left_in_turn` has what is left out in turn, if not
     the first unit."""
-    scored = evidence.only(evidence.table["difference"].notna())
+    scored = evidence.having("difference")
     found = []
     for (paradigm,), rows in scored.groups(["paradigm"]).items():
         for (model,), own in rows.groups([MODEL]).items():

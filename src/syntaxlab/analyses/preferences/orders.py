@@ -129,7 +129,7 @@ def _effects(evidence: Evidence, structure: Structure) -> pd.DataFrame:
 
 def _by_attested(evidence: Evidence) -> pd.DataFrame:
     rows = []
-    for place, own in _places(evidence.only(evidence.table["difference"].notna())):
+    for place, own in _places(evidence.having("difference")):
         for (order,), part in sorted(own.groups(["attested"]).items()):
             found = contrast(part, mean_of({}), "difference", compare_attested=True)
             rows.append(place | {"attested": order, "n": len(part.table)} | found.test.row())
