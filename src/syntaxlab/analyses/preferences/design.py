@@ -14,7 +14,7 @@ from syntaxlab.analyses.predictions.settings import Prediction
 from syntaxlab.analyses.preferences.pair_sets import has_condition
 from syntaxlab.analyses.preferences.settings import Preferences
 from syntaxlab.errors import InputError, suggest, warn
-from syntaxlab.items.items import CELL, ITEM, Items, is_condition, item_numbers, unit_of_items
+from syntaxlab.items.items import CELL, ITEM, Items, item_numbers, unit_of_items
 from syntaxlab.items.layouts import Layout
 from syntaxlab.items.reading import read_items
 from syntaxlab.items.sources import located
@@ -194,7 +194,7 @@ def check_on_pairs(prediction: Prediction, compared: tuple[str, str]) -> None:
             f"{' '.join(prediction.expect.split())} averages the scores of good and bad sentences. "
             'To compare pairs, add value = "difference" or "correct"; if it is meant, "logprob".'
         )
-    if prediction.value and is_condition(pd.Series(named, dtype="str"), compared[1]).any():
+    if prediction.value and has_condition(named, compared[1]):
         raise InputError(
             f"{prediction.value} belongs to a whole pair, so leave the condition out of the "
             'brackets. For accuracy above chance, write "[] > 0.5".'

@@ -73,9 +73,9 @@ def _table(plan: Plan, measured: Measured) -> pd.DataFrame:
         pair = [MODEL, *ITEM, *measured.items.crossed]
         own = measured.pairs.reindex(columns=[*pair, "outcome", "difference"])
         found = table[pair].merge(own, "left", pair)
-        is_first = ~table.duplicated(pair) & table["paradigm"].isin(list(measured.items.formulas))
-        is_good = is_condition(table["condition"], plan.compared[0])
-        is_good &= ~table["paradigm"].isin(list(measured.items.formulas))
+        has_formulas = table["paradigm"].isin(list(measured.items.formulas))
+        is_first = ~table.duplicated(pair) & has_formulas
+        is_good = is_condition(table["condition"], plan.compared[0]) & ~has_formulas
         is_scored = found["outcome"].isin(OUTCOMES)
         table["difference"] = found["difference"].where(is_scored & is_good)
         is_correct = (found["outcome"] == "correct").astype("boolean")

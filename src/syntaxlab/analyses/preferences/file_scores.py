@@ -1,6 +1,7 @@
 """Scoring whatever a file holds: pairs, items with regions, or just sentences."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -66,7 +67,7 @@ class FileScoring:
             return False
         return any(is_condition(table["condition"], name).any() for name in (GOOD, BAD))
 
-    @property
+    @cached_property
     def compares(self) -> bool:
         try:
             check_comparison(self.items, *self._conditions)
