@@ -28,7 +28,8 @@ class ProbeChoice:
         self.training = Training("distance", self.wanted.rank, context.seed, self.wanted.recipe)
         self.others = [("seed", n, replace(self.training, seed=n)) for n in self.robustness.seeds]
         self.others += [("rank", n, replace(self.training, rank=n)) for n in self.robustness.ranks]
-        if self.wanted.treebank != DEFAULT_TREEBANK or self.wanted.dev:
+        self.has_default_treebank = wanted.treebank == DEFAULT_TREEBANK and not wanted.dev
+        if not self.has_default_treebank:
             self.treebank()
 
     def treebank(self) -> Treebank:
@@ -43,8 +44,7 @@ class ProbeChoice:
     def main(self, checkpoint: Checkpoint) -> Probe:
         layer = self.wanted.layer
         shipped = shipped_probe(checkpoint, self.training)
-        is_default = self.wanted.treebank == DEFAULT_TREEBANK and not self.wanted.dev
-        if shipped and is_default and layer in (None, shipped.layer):
+        if shipped and self.has_default_treebank and layer in (None, shipped.layer):
             return shipped
         layers = all_layers(checkpoint) if layer is None else [layer]
         return best_probe(self._train(checkpoint, {n: [self.training] for n in layers}))
