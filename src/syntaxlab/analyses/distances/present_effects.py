@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import pandas as pd
 
 from syntaxlab.analyses.distances.plan import Plan
+from syntaxlab.analyses.distances.present_checks import pair_names
 from syntaxlab.analyses.distances.summarise import Summary
 from syntaxlab.analyses.published import Agreement
 from syntaxlab.report.blocks import Block, Table, Text
-from syntaxlab.report.labels import Labels
 
 _EFFECT_COLUMNS = ["pair", "term", "estimate", "se", "df", "t", "p"]
 _COMPARED = ("estimate", "se", "df", "p")
@@ -72,15 +72,12 @@ def _fit_notes(plan: Plan, summary: Summary) -> list[Block]:
 
 
 def published_blocks(plan: Plan, summary: Summary) -> list[Block]:
-    labels = plan.context.labels
     published = {name: found for name, pair in summary.pairs.items() if (found := pair.published)}
     blocks = [
         *_agreements(
-            "Under the published coding", {n: p.as_coded for n, p in published.items()}, labels
+            "Under the published coding", {n: p.as_coded for n, p in published.items()}, plan
         ),
-        *_agreements(
-            "As a main effect", {n: p.as_main_effect for n, p in published.items()}, labels
-        ),
+        *_agreements("As a main effect", {n: p.as_main_effect for n, p in published.items()}, plan),
     ]
     rows = []
     for theirs in (row for row in plan.settings.published if row.pair in published):
@@ -104,11 +101,11 @@ def published_blocks(plan: Plan, summary: Summary) -> list[Block]:
     ]
 
 
-def _agreements(topic: str, found: Mapping[str, Agreement | None], labels: Labels) -> list[Block]:
+def _agreements(topic: str, found: Mapping[str, Agreement | None], plan: Plan) -> list[Block]:
     sentences = [
-        f"Our effect {kind} the published one for {'; '.join(names)}."
+        f"Our effect {kind} the published one for {pair_names(plan, names)}."
         for kind in Agreement
-        if (names := [f"the {labels(name)}" for name in found if found[name] is kind])
+        if (names := [name for name in found if found[name] is kind])
     ]
     return [Text(" ".join(sentences), topic)] if sentences else []
 
