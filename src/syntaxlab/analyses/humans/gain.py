@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from syntaxlab.analyses.humans.plan import lagged
+from syntaxlab.analyses.humans.plan import baseline_columns, lagged
 from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.regression.fit import Fit, lmer
@@ -40,7 +40,7 @@ def folds(rows: pd.DataFrame, rng: np.random.Generator) -> Array:
 
 def formulas(lags: int, has_participants: bool) -> tuple[str, str]:
     """Without surprisal, and with it."""
-    terms = " + ".join([*lagged("length", lags), *lagged("frequency", lags), "position"])
+    terms = " + ".join(baseline_columns(lags))
     surprisals = " + ".join(lagged("surprisal", lags))
     random = f" + (1 | {PARTICIPANT})" if has_participants else ""
     return f"time ~ {terms}{random}", f"time ~ {surprisals} + {terms}{random}"

@@ -24,6 +24,11 @@ def lagged(name: str, lags: int) -> list[str]:
     return [name, *(f"{name}_{lag}" for lag in range(1, lags + 1))]
 
 
+def baseline_columns(lags: int) -> list[str]:
+    """What predicts a reading time without surprisal."""
+    return [*lagged("length", lags), *lagged("frequency", lags), "position"]
+
+
 @dataclass(frozen=True)
 class TablePlan:
     name: str
@@ -38,8 +43,7 @@ class TablePlan:
         own = [*lagged("surprisal", self.lags), "entropy"]
         if self.settings.kind is Kind.DESIGN:
             return ["time", *own] if self.settings.time else own
-        baseline = [*lagged("length", self.lags), *lagged("frequency", self.lags), "position"]
-        return ["gain", "time", *own, *baseline]
+        return ["gain", "time", *own, *baseline_columns(self.lags)]
 
     @property
     def own_columns(self) -> pd.DataFrame:
