@@ -50,7 +50,8 @@ def effects(
     settings, given = table.settings, table.observed.given
     assert settings.item
     by = [f"by{number}" for number in range(len(settings.by))]
-    named = dict(zip(by, settings.by, strict=True)) | {"item": settings.item}
+    by_names = dict(zip(by, settings.by, strict=True))
+    named = by_names | {"item": settings.item}
     labels = {key: given.filled(name).reset_index(drop=True) for key, name in named.items()}
     shared = rows.shared.assign(**labels, contrast=contrast_codes(table), cell=0)
     keys = ["cell", *named]
@@ -68,11 +69,10 @@ def effects(
         for cell, part in found.groupby(["cell", *by]):
             place = {MODEL: title} | dict(zip(by, cell[1:], strict=True))
             cells.append(place | _cell(part, overall[cell], list(values), level))
-    names = dict(zip(by, settings.by, strict=True))
     by_item, by_cell = pd.concat(items, ignore_index=True), pd.DataFrame(cells)
     if isinstance(settings.cost, str):  # Such an interval would take the fitted costs for exact.
         by_cell = by_cell.drop(columns=["predicted_low", "predicted_high"])
-    return Effects(by_item.rename(columns=names), by_cell.rename(columns=names))
+    return Effects(by_item.rename(columns=by_names), by_cell.rename(columns=by_names))
 
 
 def _people(
