@@ -12,7 +12,7 @@ from syntaxlab.files import StrPath, composed
 from syntaxlab.lm.scoring import Scoring
 from syntaxlab.probes.decode import polar_trees, spanning_trees, squared_distances
 from syntaxlab.probes.gold import Words, split_vectors
-from syntaxlab.probes.projection import project, reader_for
+from syntaxlab.probes.projection import project
 from syntaxlab.probes.saved import Probe
 from syntaxlab.progress import Progress
 from syntaxlab.trees.drawing import Drawing
@@ -96,7 +96,7 @@ def _reader(
     checkpoint = probe.checkpoint(model, trust_remote_code)
     if isinstance(model, Model) and device in (None, model.device):
         return model.reader(checkpoint)
-    return reader_for(checkpoint, device)
+    return StateReader(checkpoint, device)
 
 
 def distance_drawing(words: list[str], parents: Array, distances: Array) -> Drawing:

@@ -29,10 +29,6 @@ class Predicted(NamedTuple):
     subwords: Array
 
 
-def reader_for(checkpoint: Checkpoint, device: str | None) -> StateReader:
-    return StateReader(checkpoint, device)
-
-
 def project(
     reader: StateReader, sentences: Sequence[Aligned], probes: Sequence[Probe]
 ) -> Iterator[tuple[int, list[Array]]]:
@@ -81,7 +77,7 @@ def predict_distances(
             kept = cache.get_many(keys)
             missing = {key: p for key, p in zip(keys, probes, strict=True) if key not in kept}
             if missing:
-                reader = reader or reader_for(checkpoint, device)
+                reader = reader or StateReader(checkpoint, device)
                 fresh = _measure(reader, list(missing.values()), passages[block], width)
                 packed = (_packed(part, fresh.subwords) for part in fresh.distances)
                 added = dict(zip(missing, packed, strict=True))
