@@ -31,7 +31,8 @@ def fit_probes(
     gold = {}
     for seed in set(map(control_seed, trainings)):
         groups = splits.train.groups(0, seed)
-        gold[seed] = groups, splits.dev.groups(groups[-1].rows.stop, seed)
+        dev_groups = splits.dev.groups(groups[-1].rows.stop, seed)
+        gold[seed] = groups, dev_groups, linear_baseline(dev_groups)
     with (
         stored_states(reader, splits, list(jobs)) as stored,
         Progress(f"Probes of {checkpoint.name}", len(trainings), "probes") as bar,
@@ -39,7 +40,7 @@ def fit_probes(
         for layer in jobs:
             states = stored.layer(layer)
             for training in jobs[layer]:
-                groups, dev_groups = gold[control_seed(training)]
+                groups, dev_groups, baseline = gold[control_seed(training)]
                 matrix, prototypes, labels = _fit(reader, states, groups, dev_groups, training)
                 first = dev_groups[0].rows.start
                 vectors = split_vectors(states[first:].numpy() @ matrix, dev_groups)
@@ -53,7 +54,7 @@ def fit_probes(
                     checkpoint.describe() | {"start": reader.network.start_text},
                     {"name": treebank.name} | treebank.description,
                     [{"layer": layer} | scores],
-                    linear_baseline(dev_groups),
+                    baseline,
                     splits.left_out,
                 )
                 bar.update()
