@@ -32,10 +32,9 @@ def drawn(making: Making, name: str) -> pd.DataFrame:
 def as_items(making: Making, chosen: pd.DataFrame, name: str) -> Items:
     recipe = making.recipe
     table = long_form(recipe, chosen).assign(paradigm=name).astype({"item": "str"})
-    factors = [factor for factor in recipe.conditions[0].levels if factor != "condition"]
     versions = [own for item in making.versions(list(chosen.index)) for own in item]
     table["attested"] = [version.is_attested for version in versions]
-    columns = [*CELL, *factors, "sentence", "attested"]
+    columns = [*CELL, *recipe.factors, "sentence", "attested"]
     columns += [column for column in chosen if not column.startswith(" ")]
     # Where two names share a word, its tokens go to the one that is edited.
     nodes = [str(node) for node in recipe.request.pattern.nodes if not node.endswith("$")]
@@ -45,7 +44,7 @@ def as_items(making: Making, chosen: pd.DataFrame, name: str) -> Items:
         table[columns].reset_index(drop=True),
         regions=[_regions(version, names) for version in versions],
         trees=list(map(_tree, versions)),
-        factors=factors,
+        factors=recipe.factors,
     )
 
 

@@ -49,7 +49,7 @@ class Recipe:
     """By language, or under None for the only one."""
 
     def __post_init__(self) -> None:
-        factors = set(self.conditions[0].levels) - {"condition"}
+        factors = set(self.factors)
         if taken := (_TAKEN | factors).intersection(self.columns) or _TAKEN & factors:
             raise InputError(
                 f"The items have a column {min(taken)!r} already. Choose another name."
@@ -61,6 +61,10 @@ class Recipe:
             )
         if (self.forms or self.unimorph) and not self.inflections:
             raise InputError("`forms` and `unimorph` are for edits that re-inflect a word.")
+
+    @property
+    def factors(self) -> list[str]:
+        return [name for name in self.conditions[0].levels if name != "condition"]
 
     @property
     def inflections(self) -> list[Inflect]:

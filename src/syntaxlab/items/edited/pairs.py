@@ -74,8 +74,7 @@ def is_wide(recipe: Recipe) -> bool:
 
 
 def table_columns(recipe: Recipe) -> list[str]:
-    factors = [name for name in recipe.conditions[0].levels if name != "condition"]
-    first = [GOOD, BAD] if is_wide(recipe) else ["item", "condition", *factors, "sentence"]
+    first = [GOOD, BAD] if is_wide(recipe) else ["item", "condition", *recipe.factors, "sentence"]
     return [*first, *ABOUT, *recipe.columns]
 
 
