@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from syntaxlab.items.edited.attested import features_of
-from syntaxlab.items.edited.edits import Condition, FormEdit, Inflect, SetForm, nodes_of
+from syntaxlab.items.edited.edits import Condition, FormEdit, Inflect, SetForm
 from syntaxlab.items.edited.inflection import Entry, Inflected, Inflector, starts_with_vowel
 from syntaxlab.items.edited.restructuring import NO_WORD, restructured
 from syntaxlab.items.edited.rules import Rule, agree
@@ -55,9 +55,7 @@ class Editor:
     @property
     def nodes(self) -> list[str]:
         """Those whose sites it needs."""
-        changed = [
-            name for own in self.conditions for edit in own.on_forms for name in nodes_of(edit)
-        ]
+        changed = [edit.node for own in self.conditions for edit in own.on_forms]
         ruled = [name for own in self.rules.values() for rule in own for name in rule[:2]]
         return list(dict.fromkeys(changed + ruled))
 

@@ -19,7 +19,7 @@ from syntaxlab.errors import InputError, SyntaxlabWarning, suggest, warn
 from syntaxlab.items.edited.attested import attested_words
 from syntaxlab.items.edited.batches import Batch, Batcher
 from syntaxlab.items.edited.editor import Editor, Version
-from syntaxlab.items.edited.edits import Condition, FormEdit, Inflect, nodes_of
+from syntaxlab.items.edited.edits import Condition, Inflect
 from syntaxlab.items.edited.inflection import Inflector
 from syntaxlab.items.edited.rules import Agreement, measure_agreement
 from syntaxlab.items.edited.sampling import LOT, Sampling
@@ -73,10 +73,8 @@ class Recipe:
     @property
     def capped_node(self) -> str:
         """The first whose form is edited, or else the pattern's first."""
-        edits = [
-            edit for own in self.conditions for edit in own.edits if isinstance(edit, FormEdit)
-        ]
-        return nodes_of(edits[0])[0] if edits else str(self.request.pattern.nodes[0])
+        edits = [edit for own in self.conditions for edit in own.on_forms]
+        return edits[0].node if edits else str(self.request.pattern.nodes[0])
 
 
 class Making:
@@ -103,7 +101,7 @@ class Making:
         self.dropped = Counter[tuple[str | None, str]]()
         """Matches, by language and reason."""
         self.agreement: Agreement = measure_agreement(
-            self.searcher, recipe.request, recipe.conditions
+            self.searcher, recipe.request, recipe.inflections
         )
         self._with_forms = [*map(_whole_treebank, as_list(corpora)), *recipe.forms]
         self._with_items: set[str | None] = set()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from syntaxlab.errors import some_of, warn
-from syntaxlab.items.edited.edits import Condition, Inflect
+from syntaxlab.items.edited.edits import Inflect
 from syntaxlab.query.compiler import UNDEFINED
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.syntax import CORPUS, Block, Clause, Field, Node, Request, Test
@@ -74,12 +74,9 @@ class _Tally(NamedTuple):
             yield str(self.rule), value, matches, obeyed, obeyed / matches, self.is_applied
 
 
-def measure_agreement(
-    searcher: Searcher, request: Request, conditions: Sequence[Condition]
-) -> Agreement:
+def measure_agreement(searcher: Searcher, request: Request, edits: Sequence[Inflect]) -> Agreement:
     rows = []
     in_force: dict[str | None, list[Rule]] = {}
-    edits = [edit for own in conditions for edit in own.edits if isinstance(edit, Inflect)]
     for node, feature in sorted({(edit.node, edit.feature) for edit in edits}):
         by_language = _tallies(searcher, request, _candidates(request, node, feature))
         for language, tallies in by_language.items():
