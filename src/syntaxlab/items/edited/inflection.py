@@ -10,6 +10,7 @@ from typing import NamedTuple
 from syntaxlab.files import composed
 from syntaxlab.items.edited.attested import Attestation, Attested, Features, features_of
 from syntaxlab.items.edited.edits import Inflect
+from syntaxlab.items.edited.rules import agree
 from syntaxlab.items.edited.unimorph import UniMorph
 from syntaxlab.trees.letter_case import shared_start
 from syntaxlab.trees.surface import CannotEdit
@@ -82,7 +83,7 @@ class Inflector:
         return any(
             own.form == form
             and _is_same_class(own.upos, word.upos)
-            and _agree(own.features, features)
+            and _are_compatible(own.features, features)
             for own in self.attested.of(word.lemma)
         )
 
@@ -202,13 +203,10 @@ def _is_same_class(upos: str, other: str) -> bool:
     return upos == other or {upos, other} == _VERBAL
 
 
-def _agree(features: Features, others: Features) -> bool:
+def _are_compatible(features: Features, others: Features) -> bool:
     """No feature that both have tells them apart."""
     values = dict(others)
-    return all(
-        name not in values or not set(value.split(",")).isdisjoint(values[name].split(","))
-        for name, value in features
-    )
+    return all(name not in values or agree(value, values[name]) for name, value in features)
 
 
 def _change(old: str, new: str) -> tuple[str, str]:
