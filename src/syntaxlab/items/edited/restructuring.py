@@ -79,12 +79,17 @@ def _movable(draft: Draft, words: list[int]) -> list[int]:
     start = draft.order.index(words[0])
     if list(draft.order[start : start + len(words)]) != words:
         raise CannotEdit("discontinuous phrase")
-    marks = [draft.words[word].form for word in words if _is_mark(draft, word)]
     edges = [draft.words[w].form for w in (words[0], words[-1]) if _is_mark(draft, w)]
     is_set_off = len(words) > 1 and not all(map(is_paired_mark, edges))
-    if is_set_off or (len(words) > 1 and sum(map(is_paired_mark, marks)) % 2):
+    if is_set_off or _splits_a_pair(draft, words):
         raise CannotEdit("a phrase that moves is set off by punctuation")
     return words
+
+
+def _splits_a_pair(draft: Draft, words: Sequence[int]) -> bool:
+    """Whether a phrase of several words has a quote or a bracket without its partner."""
+    marks = [draft.words[word].form for word in words if _is_mark(draft, word)]
+    return len(words) > 1 and sum(map(is_paired_mark, marks)) % 2 == 1
 
 
 def _edge(draft: Draft, words: Sequence[int], is_last: bool) -> int:
@@ -102,8 +107,7 @@ def _deleted(draft: Draft, names: Names, part: Part) -> Draft:
     words = _words(draft, names, part)
     if draft.words[names[part.node]].head == 0:
         raise CannotEdit("the root would be deleted")
-    marks = [draft.words[word].form for word in words if _is_mark(draft, word)]
-    if len(words) > 1 and sum(map(is_paired_mark, marks)) % 2:
+    if _splits_a_pair(draft, words):
         raise CannotEdit("a quote or bracket would lose its partner")
     return draft.without(words)
 
