@@ -37,6 +37,11 @@ class Slot(Schema):
     def controllers(self) -> list[str]:
         return [self.agrees_with] if isinstance(self.agrees_with, str) else self.agrees_with
 
+    @property
+    def all_fillers(self) -> list[Filler]:
+        lists = self.fillers.values() if isinstance(self.fillers, dict) else [self.fillers]
+        return [filler for fillers in lists for filler in fillers]
+
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
         if isinstance(self.fillers, dict) != (self.depends_on is not None):
@@ -49,8 +54,7 @@ class Slot(Schema):
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
-        lists = self.fillers.values() if isinstance(self.fillers, dict) else [self.fillers]
-        known = {text for fillers in lists for filler in fillers for text in self._texts(filler)}
+        known = {text for filler in self.all_fillers for text in self._texts(filler)}
         for classes in self.classes.values():
             listed = [t for texts in classes.values() if texts != "rest" for t in set(texts)]
             for text in listed:

@@ -24,8 +24,7 @@ def lexicons_for(file: StudyFile, texts: Sequence[str]) -> dict[str, Any]:
 
 def _fillers(slot: Slot) -> pd.DataFrame:
     """A row for each, with its text or forms, its attributes and its classes."""
-    lists = slot.fillers.values() if isinstance(slot.fillers, dict) else [slot.fillers]
-    rows = [{"text": own} if isinstance(own, str) else dict(own) for each in lists for own in each]
+    rows = [{"text": own} if isinstance(own, str) else dict(own) for own in slot.all_fillers]
     for attribute, classes in slot.classes.items():
         rest = next((name for name, texts in classes.items() if texts == "rest"), "")
         listed = {
