@@ -73,6 +73,7 @@ class LanguageCorpus:
         self.access = access
         self.corpus = [access.find(corpus) for corpus in settings.corpus]
         self.parts = self.structure.pattern | self.settings.pattern
+        self.travels = self.structure.travels | self.settings.travels
         for part in self.settings.loosen:
             if part not in self.parts:
                 raise InputError(
@@ -192,8 +193,11 @@ class LanguageCorpus:
     def warnings(self) -> list[str]:
         """Labels and features in any of the study's clauses that the corpus never has."""
         request = self.request()
-        travels = self.structure.travels | self.settings.travels
-        others = [*travels.values(), self.structure.stays_first, *self.settings.loosen.values()]
+        others = [
+            *self.travels.values(),
+            self.structure.stays_first,
+            *self.settings.loosen.values(),
+        ]
         blocks = [
             block for clauses in others for block in self.clauses(clauses, request, "clauses")
         ]

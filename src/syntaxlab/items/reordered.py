@@ -72,14 +72,13 @@ class Reordering:
         self.structure = language.structure
         self.request = language.request(loosened=True)
         upper, lower, _ = self.structure.nodes
-        travels = self.structure.travels | language.settings.travels
-        if unknown := travels.keys() - {upper, lower}:
+        if unknown := language.travels.keys() - {upper, lower}:
             raise InputError(f"Words can travel with {upper} or {lower}, not with {min(unknown)}.")
         self.roles = {
             role: language.clauses(clauses, self.request, role.replace("_", " "))
             for role, clauses in (
-                ("with_upper", travels.get(upper, [])),
-                ("with_lower", travels.get(lower, [])),
+                ("with_upper", language.travels.get(upper, [])),
+                ("with_lower", language.travels.get(lower, [])),
                 ("stays_first", self.structure.stays_first),
             )
         }
