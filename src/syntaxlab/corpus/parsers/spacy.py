@@ -126,6 +126,7 @@ def _sentences(model: Any, text: str) -> Iterator[_Sentence]:
                 yield _Sentence(words[start:stop], spaces[start:stop])
 
 
+@cache
 def _tagging_steps(model: Any) -> list[str]:
     """All that can change a tag. The parser is among them if a later step reads its trees."""
     names = list(model.pipe_names)
