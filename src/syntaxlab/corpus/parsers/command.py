@@ -73,9 +73,10 @@ class CommandParser:
         for tree, piece, document in zip(trees, pieces, _traced(written, texts), strict=True):
             parsed[document].append(piece if len(tree.words) <= max_words else None)
             returned[document].append(_letters(tree.text))
-        last = max((n for n, text in enumerate(texts) if _letters(text)), default=0)
-        for document, text in enumerate(texts):
-            gaps = _count_gaps(returned[document], _letters(text), ends_run=document == last)
+        given = list(map(_letters, texts))
+        last = max((n for n, letters in enumerate(given) if letters), default=0)
+        for document, letters in enumerate(given):
+            gaps = _count_gaps(returned[document], letters, ends_run=document == last)
             parsed[document] += [SKIPPED] * gaps
         return parsed
 
