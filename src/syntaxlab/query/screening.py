@@ -84,16 +84,17 @@ class RequestScreen:
     def __init__(self, requests: Sequence[Request], description: str) -> None:
         self.description = description
         self._queries: dict[Stage, list[Query]] = {}
-        earlier: list[Query] = []
+        identities: dict[str, list[str]] = {}
+        earlier: list[str] = []
         for stage in Stage:
             weaker = [weakened(request, stage) for request in requests]
             queries = [compile_request(own, [], False) for own in weaker]
-            is_new = list(map(_identity, queries)) != list(map(_identity, earlier))
-            if is_new and all(own.required for own in weaker):
-                self._queries[stage] = earlier = queries
-        self.identity = fingerprint(
-            {stage.value: list(map(_identity, own)) for stage, own in self._queries.items()}
-        )
+            current = list(map(_identity, queries))
+            if current != earlier and all(own.required for own in weaker):
+                self._queries[stage] = queries
+                identities[stage.value] = current
+                earlier = current
+        self.identity = fingerprint(identities)
 
     def __bool__(self) -> bool:
         """Whether it can stop anything."""
