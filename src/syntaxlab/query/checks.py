@@ -52,7 +52,7 @@ class Fault(Exception):
 def check_request(request: Request) -> None:
     if len(request.blocks) - 1 > MAX_FILTERS:
         raise Fault(None, f"it is over the limit of {MAX_FILTERS} with and without blocks.")
-    blocks = [part for own in request.blocks for part in all_parts(own) if isinstance(part, Block)]
+    blocks = request.all_blocks()
     if sum(len(block.tests) + len(block.clauses) for block in blocks) > MAX_TESTS:
         raise Fault(None, f"it is over the limit of {MAX_TESTS} clauses and conditions.")
     _Scope(request.pattern, Block(), request.lexicons).check()

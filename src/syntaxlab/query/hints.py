@@ -26,8 +26,7 @@ Count = Callable[[Request, Sequence[Key]], Counter[tuple[str, ...]]]
 
 
 def _tests(request: Request, keys: Sequence[Key]) -> list[Test]:
-    parts = request.parts(keys)
-    return [test for part in parts if isinstance(part, Block) for test in part.tests]
+    return [test for block in request.all_blocks(keys) for test in block.tests]
 
 
 def unknown_corpora(request: Request, keys: Sequence[Key], corpora: Sequence[Corpus]) -> list[str]:

@@ -49,8 +49,7 @@ def sieve_for(request: Request, keys: Sequence[Key]) -> Sieve | None:
     pattern = _shape(request.pattern)
     if not pattern.needs:
         return None
-    parts = request.parts(keys)
-    others = [part for part in parts if isinstance(part, Block) and part is not request.pattern]
+    others = [block for block in request.all_blocks(keys) if block is not request.pattern]
     return Sieve(pattern, list(map(_shape, others)))
 
 

@@ -209,6 +209,10 @@ class Request:
         """Its blocks and these keys, and all inside them."""
         return [part for key in [*self.blocks, *keys] for part in all_parts(key)]
 
+    def all_blocks(self, keys: Iterable[Key] = ()) -> list[Block]:
+        """Its own, and those at any depth in its tests and in these keys."""
+        return [part for part in self.parts(keys) if isinstance(part, Block)]
+
     def requiring(self, *blocks: Block) -> Request:
         return replace(self, required=self.required + blocks)
 
