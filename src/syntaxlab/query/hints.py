@@ -91,7 +91,7 @@ def missed_lookups(request: Request, keys: Sequence[Key], count: Count) -> list[
     messages = []
     distinct = {(own.lexicon, own.value) for key in keys for own in _lookups(key)}
     for name, value in sorted(distinct, key=str):
-        column = next(iter(request.lexicons[name].columns))
+        column = request.lexicons[name].word_column
         listed = request.lexicons[name].values(column)
         folded = set(map(str.casefold, listed))
         words = [word for (word,), _ in count(request, [value]).most_common() if word != UNDEFINED]

@@ -39,26 +39,25 @@ class Lexicon:
     def values(self, column: str) -> set[str]:
         return set(filter(None, self.columns[column]))
 
-    def _holds_words(self, column: str) -> bool:
-        """The first column does, whatever they look like."""
-        return column == next(iter(self.columns))
+    @property
+    def word_column(self) -> str:
+        """The first column holds words, whatever they look like."""
+        return next(iter(self.columns))
 
     def is_numeric(self, column: str) -> bool:
         """Labels like 9.1 and 9.10 are not."""
         cells = self.values(column)
-        if not cells or self._holds_words(column) or not all(map(_NUMBER.fullmatch, cells)):
+        if not cells or column == self.word_column or not all(map(_NUMBER.fullmatch, cells)):
             return False
         return len(set(map(float, cells))) == len(cells)
 
     def is_boolean(self, column: str) -> bool:
-        return not self._holds_words(column) and self.values(column) <= _TRUTHS
+        return column != self.word_column and self.values(column) <= _TRUTHS
 
     def conflict(self, column: str) -> str | None:
         """A word that has several values in this column."""
         seen: dict[str, str] = {}
-        for word, value in zip(
-            next(iter(self.columns.values())), self.columns[column], strict=True
-        ):
+        for word, value in zip(self.columns[self.word_column], self.columns[column], strict=True):
             if word and value and seen.setdefault(word, value) != value:
                 return word
         return None
