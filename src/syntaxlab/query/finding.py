@@ -90,7 +90,7 @@ class Finding:
         plain = compile_request(self.request, [], enhanced, seed=seed)
         columns = {*plain.columns, *keyed.columns, *(passages.COLUMNS if kept.texts else ())}
         limit = self.selection.limit
-        may_explode = limit is not None and not is_connected(self.request.pattern)
+        may_explode = not is_connected(self.request.pattern)
         locator = Locator(
             plain,
             keyed,

@@ -280,9 +280,10 @@ def lexicons_of(test: Test) -> set[str]:
 
 def corpus_field(key: Key, request: Request) -> str | None:
     """`language` for `corpus.language`, unless the request has its own use for that name."""
+    if not isinstance(key, Field) or key.owner != CORPUS:
+        return None
     taken = [*request.pattern.nodes, *(edge.name for edge in request.pattern.edges)]
-    is_of_corpus = isinstance(key, Field) and key.owner == CORPUS and CORPUS not in taken
-    return str(key.name) if is_of_corpus and isinstance(key, Field) else None
+    return None if CORPUS in taken else str(key.name)
 
 
 def corpus_fields(key: Key, request: Request) -> tuple[str | None, ...]:
