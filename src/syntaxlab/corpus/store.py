@@ -28,6 +28,7 @@ from syntaxlab.trees.rows import (
     labels_of,
     numbers_of,
     rekeyed,
+    sentence_count,
     word_count,
 )
 from syntaxlab.trees.schemes import scheme_of
@@ -161,7 +162,7 @@ def write_shard(
     facts: dict[str, Any] = {
         "source": source,
         "scheme": scheme_of(labels_of(rows)),
-        "sentences": len(rows) - rows["comments"].null_count,
+        "sentences": sentence_count(rows),
         "words": word_count(rows),
         "is_parsed_text": is_parsed_text,
         "dropped": dict(dropped or {}),

@@ -67,9 +67,13 @@ def has_unparsed_words(rows: pa.Table) -> bool:
     return bool(word_count(rows) > len(rows) - rows["head"].null_count)
 
 
+def sentence_count(rows: pa.Table) -> int:
+    """Only an anchor has comments."""
+    return int(len(rows) - rows["comments"].null_count)
+
+
 def word_count(rows: pa.Table) -> int:
-    anchor_count = len(rows) - rows["comments"].null_count
-    return int(len(rows) - rows["word"].null_count - anchor_count)
+    return int(len(rows) - rows["word"].null_count - sentence_count(rows))
 
 
 def labels_of(rows: pa.Table) -> list[str]:
