@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 lazy import pyarrow.parquet as pq
 
+from syntaxlab.arrays import Array
 from syntaxlab.cache import Cache, is_settled, stamp
 from syntaxlab.errors import InputError, check_format
 from syntaxlab.files import read_json, write_bytes, write_json
@@ -98,7 +98,7 @@ class Shard:
         with pq.ParquetFile(self.path) as file:
             return file.read([name for name in COLUMNS if name in columns])
 
-    def sentence_rows(self, numbers: NDArray[Any]) -> pa.Table:
+    def sentence_rows(self, numbers: Array) -> pa.Table:
         """Those of a few sentences. Nothing after the last one is decoded."""
         wanted = np.flatnonzero(np.isin(numbers_of(self.rows(["sentence"])["sentence"]), numbers))
         return rekeyed(self.first_rows(int(wanted[-1]) + 1, COLUMNS).take(integers(wanted)))

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from syntaxlab.arrays import Array
 from syntaxlab.files import composed
 from syntaxlab.trees.sentence import Sentence, Token, Word
 
@@ -26,7 +27,7 @@ PIECE_SHIFT = 23
 """In the rows of several files or shards, a `sentence` has its piece's number above these bits."""
 
 
-def integers(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+def integers(values: Array, valid: NDArray[np.bool_] | None = None) -> pa.Array:
     """An int32 column. `pa.array` would import pandas, which takes longer than a small count."""
     mask = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     data = pa.py_buffer(np.ascontiguousarray(values, dtype=np.int32))
@@ -80,7 +81,7 @@ def labels_of(rows: pa.Table) -> list[str]:
     return list(rows["deprel"].filter(rows["head"].is_valid()).unique().to_pylist())
 
 
-def select_sentences(rows: pa.Table, numbers: Sequence[int] | NDArray[Any]) -> pa.Table:
+def select_sentences(rows: pa.Table, numbers: Sequence[int] | Array) -> pa.Table:
     """The rows of these sentences, which keep their numbers."""
     is_wanted = np.isin(numbers_of(rows["sentence"]), numbers)
     return rows if is_wanted.all() else rekeyed(rows.take(integers(np.flatnonzero(is_wanted))))
