@@ -6,7 +6,17 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import syntaxlab
-from syntaxlab.cli.options import Device, Json, Overwrite, Revision, Seed, Start, print_json
+from syntaxlab.cli.options import (
+    Device,
+    Json,
+    Overwrite,
+    Regions,
+    Revision,
+    Seed,
+    Start,
+    comma_separated,
+    print_json,
+)
 from syntaxlab.errors import InputError
 from syntaxlab.outputs import check_output, refuse_read_back
 lazy from syntaxlab.items.reading import set_files
@@ -29,9 +39,7 @@ def intervene(
     plot: Annotated[Path | None, Option(metavar="PDF", help="Draw the map.")] = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the directions.")] = None,
     directions: Annotated[Path | None, Option(metavar="FILE", help="Test saved ones.")] = None,
-    regions: Annotated[
-        str | None, Option(metavar="A,B,…", help="The sheet's columns that are regions, in order.")
-    ] = None,
+    regions: Regions = None,
     separator: Annotated[str | None, Option(help="Between regions.")] = None,
     condition: Annotated[str | None, Option(help="Its column, if not condition.")] = None,
     levels: Annotated[
@@ -60,18 +68,17 @@ def intervene(
     json: Json = False,
 ) -> None:
     """Test whether a model uses a difference, by exchanging hidden states."""
-    methods = [
-        name for each in method or ([] if directions else ["patch"]) for name in _parts(each)
-    ]
+    default = [] if directions else ["patch"]
+    methods = [name for each in method or default for name in comma_separated(each)]
     inputs = [*set_files(sheet), *filter(None, [probe, directions])]
     _check_outputs(sheet, inputs, [out, transfer], plot, save, overwrite)
     if save and not {"das", "means", "logistic"} & set(methods):
         raise InputError("--save is for the methods das, means and logistic.")
     settings: dict[str, Any] = {
-        "regions": regions and _parts(regions),
+        "regions": regions and comma_separated(regions),
         "separator": separator,
         "condition": condition,
-        "levels": levels and _parts(levels),
+        "levels": levels and comma_separated(levels),
         "continuation": continuation,
         "at": at,
         "layers": layer,
@@ -120,7 +127,3 @@ def _check_outputs(
     places = [table.resolve() for table in tables if table]
     if len(set(places)) < len(places):
         raise InputError("--out and --transfer need different files.")
-
-
-def _parts(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",")]

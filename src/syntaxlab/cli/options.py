@@ -30,6 +30,9 @@ Revision = Annotated[str | None, Option(help="A branch, tag or commit of the mod
 Start = Annotated[
     str | None, Option(metavar="TOKEN", help="A causal model's start token, if not its own.")
 ]
+Regions = Annotated[
+    str | None, Option(metavar="A,B,…", help="The sheet's columns that are regions, in order.")
+]
 TrustRemoteCode = Annotated[
     bool, Option("--trust-remote-code", help="Let a model run the code that comes with it.")
 ]
@@ -53,6 +56,10 @@ def _finite(value: Any) -> Any:
 def corpus_paths(corpora: list[str]) -> list[Path]:
     """The files and stores that these names stand for."""
     return [path for name in corpora for path in named_paths(name)]
+
+
+def comma_separated(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
 
 
 def named_files(given: list[str] | None, option: str) -> dict[str, str]:

@@ -10,9 +10,11 @@ from syntaxlab.cli.options import (
     Device,
     Json,
     Overwrite,
+    Regions,
     Revision,
     Start,
     TrustRemoteCode,
+    comma_separated,
     print_json,
 )
 from syntaxlab.errors import InputError
@@ -41,9 +43,7 @@ def score(
     correct: Annotated[bool, Option(help="With --by word: the word-boundary correction.")] = True,
     good: Annotated[str | None, Option(help="The condition predicted to win, if not good.")] = None,
     bad: Annotated[str | None, Option(help="The one that it is compared with, if not bad.")] = None,
-    regions: Annotated[
-        str | None, Option(metavar="A,B,…", help="The sheet's columns that are regions, in order.")
-    ] = None,
+    regions: Regions = None,
     separator: Annotated[
         str | None, Option(help="Between regions or after --prefix. By default, as in writing.")
     ] = None,
@@ -75,7 +75,7 @@ def score(
     refuse_read_back(out, ".csv", [file])
     check_output(out, overwrite, set_files(file), (".csv",))
     check_output(plot, overwrite, suffixes=(".pdf",))
-    columns = [name.strip() for name in regions.split(",")] if regions else []
+    columns = comma_separated(regions) if regions else []
     items = read_items([file], Layout((), columns, separator if prefix is None else None))
     scoring = FileScoring(items, by, good, bad, mean, prefix, separator, correct)
     if (plot or regions) and not items.regions:
