@@ -1,7 +1,6 @@
 """R's expressions: parsed, never run as code, and spelt as R spells them."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -113,14 +112,6 @@ def spelt_number(value: float) -> str:
 
 def is_call(expression: Expression, *functions: str) -> bool:
     return isinstance(expression, Call) and expression.function in functions
-
-
-def walk(expression: Expression) -> Iterator[Expression]:
-    """It and all within it, from left to right."""
-    yield expression
-    if isinstance(expression, Call):
-        for part in expression.parts:
-            yield from walk(part)
 
 
 def parse_expression(text: str) -> Expression:
