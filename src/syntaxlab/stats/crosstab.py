@@ -5,7 +5,7 @@ out. Its cases are taken as independent.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,8 +77,7 @@ class TableAssociation:
     cramers_v: float
 
     def plain(self) -> dict[str, Any]:
-        names = ("rows", "columns", "total", "chi2", "df", "p", "test", "cramers_v")
-        return {name: getattr(self, name) for name in names}
+        return asdict(self)
 
 
 def table_association(cells: pd.DataFrame, seed: int) -> TableAssociation | None:
