@@ -87,25 +87,29 @@ class LinearModel:
         gradient = structure.gradient(parameters, slopes)
         return float(value + self._constant), gradient, self.df - state.squares / variance
 
-    def _covariance(self, parameters: Array) -> Array:
-        state = self._state(parameters)
-        variance = self.scale**2 * state.squares / self.df
+    def _variance(self, state: _State) -> float:
+        """Of the residuals, in the response's own units."""
+        return float(self.scale**2 * state.squares / self.df)
+
+    def _covariance(self, state: _State) -> Array:
+        variance = self._variance(state)
         return np.asarray(variance * self._transform @ state.inverse @ self._transform.T)
 
     def solve(self, starts: Sequence[Array]) -> Solution:
         optimum = minimise(lambda parameters: self.deviance(parameters)[:2], starts)
         state = self._state(optimum.point)
-        variance = self.scale**2 * state.squares / self.df
+        variance = self._variance(state)
         converged = optimum.converged and state.squares / self.df > _LEAST_RESIDUAL
         slopes = np.full((len(optimum.point), *state.inverse.shape), np.nan)
         if converged:
-            slopes = derivatives(self._covariance, optimum.point).reshape(slopes.shape)
+            found = derivatives(lambda near: self._covariance(self._state(near)), optimum.point)
+            slopes = found.reshape(slopes.shape)
         return Solution(
             optimum.value,
             converged,
             optimum.point,
             self._transform @ (self._ordinary + self.scale * state.coefficients),
-            self._covariance(optimum.point),
+            self._covariance(state),
             variance,
             self.scale * state.modes @ np.append(-state.coefficients, 1),
             [variance * blocks for blocks in state.posterior.level_covariances()],
