@@ -107,16 +107,16 @@ def _beside(cells: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
 def _adjusted(tests: Tests, means: int, adjust: Adjustment) -> tuple[Array, Array]:
     """The p-values, and half the width of each interval."""
     pairs = math.comb(means, 2)
+    bonferroni = np.minimum(tests.p * pairs, 1)
     if adjust == "bonferroni":
-        return np.minimum(tests.p * pairs, 1), tests.interval(1 - (1 - LEVEL) / pairs)[
-            1
-        ] - tests.estimate
+        _, high = tests.interval(1 - (1 - LEVEL) / pairs)
+        return bonferroni, high - tests.estimate
     p = studentized_range.sf(np.sqrt(2) * np.abs(tests.statistic), means, tests.df)
     # Each quantile takes a while, and a balanced design has only a few degrees of freedom.
     distinct, inverse = np.unique(np.round(tests.df, 3), return_inverse=True)
     critical = studentized_range.ppf(LEVEL, means, distinct)[inverse] / np.sqrt(2)
     # The integral is not exact far in the tail, where Bonferroni's bound is close.
-    return np.clip(p, tests.p, np.minimum(tests.p * pairs, 1)), critical * tests.se
+    return np.clip(p, tests.p, bonferroni), critical * tests.se
 
 
 def marginal_means(
@@ -170,11 +170,10 @@ def _reference_values(
     for name in columns:
         distinct = table[name].drop_duplicates()
         is_number = pd.api.types.is_numeric_dtype(distinct) and name not in labels
-        if name not in at and is_number and len(distinct) > 2:
-            _check_has_mean(fitted, name, name in named)
         if name in at:
             values[name] = pd.Series(np.atleast_1d(at[name]).tolist()).drop_duplicates()
         elif is_number and len(distinct) > 2:
+            _check_has_mean(fitted, name, name in named)
             values[name] = pd.Series([table[name].mean()])
         else:
             values[name] = distinct.iloc[np.argsort(as_factor(distinct).codes)]
