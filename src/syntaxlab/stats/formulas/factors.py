@@ -45,9 +45,9 @@ class Factor:
 def label_of(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).upper()
-    if isinstance(value, float | np.floating) and not float(value).is_integer():
-        return spelt_number(float(value))
-    return str(int(value)) if isinstance(value, float | np.floating) else str(value)
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if float(value).is_integer() else spelt_number(float(value))
+    return str(value)
 
 
 def as_factor(values: pd.Series) -> Factor:

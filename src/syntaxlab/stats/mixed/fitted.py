@@ -113,7 +113,7 @@ def covariances(
     model: Model, structure: Structure, parameters: Array, variance: float
 ) -> list[Array]:
     """Of each group's effects, in the user's own units."""
-    widths = [sum(map(len, group.names)) for group in model.groups]
+    widths = [len(effect_names(group)) for group in model.groups]
     found = [np.full((width, width), np.nan) for width in widths]
     for index, grouping, root in zip(
         structure.order, structure.groupings, structure.roots(parameters), strict=False

@@ -7,7 +7,7 @@ import numpy as np
 from syntaxlab.arrays import Array
 from syntaxlab.errors import InputError
 from syntaxlab.stats.formulas.factors import Factor
-from syntaxlab.stats.formulas.syntax import Call, Expression, is_call
+from syntaxlab.stats.formulas.syntax import Call, Expression
 from syntaxlab.stats.formulas.variables import Evaluator
 from syntaxlab.stats.solver.families import Binomial, Family
 
@@ -22,7 +22,7 @@ class Response(NamedTuple):
 
 def read_response(expression: Expression, evaluator: Evaluator, family: Family | None) -> Response:
     is_binomial = isinstance(family, Binomial)
-    if isinstance(expression, Call) and is_call(expression, "cbind"):
+    if isinstance(expression, Call) and expression.function == "cbind":
         if not is_binomial or len(expression.parts) != 2:
             raise InputError("cbind(successes, failures) is the response of a binomial model.")
         successes, failures = (_counts(part, evaluator) for part in expression.parts)
