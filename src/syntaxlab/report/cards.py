@@ -75,13 +75,14 @@ def _basis(result: Result, labels: Labels) -> str:
 
 
 def _by_model(result: Result) -> list[str]:
-    own = [outcome for outcome in result.outcomes if outcome not in result.overall]
+    overall = result.overall
+    own = [outcome for outcome in result.outcomes if outcome not in overall]
     if not own:
         return []
     models: dict[str, list[Verdict]] = {}
     for outcome in own:
         models.setdefault(outcome.model, []).append(outcome.verdict)
-    if len(result.overall) > 1:
+    if len(overall) > 1:
         parts = [f"{name} in {v.count(Verdict.MET)} of {len(v)}" for name, v in models.items()]
         return [f"Met by {listing(parts)}."]
     by_verdict = {v: [name for name in models if models[name] == [v]] for v in Verdict}

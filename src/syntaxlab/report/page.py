@@ -96,7 +96,7 @@ def _keys(run: Run) -> dict[str, dict[str, str]]:
     explained: set[str] = set()
     for block in run.blocks():
         if block["kind"] == "table":
-            new = [name for name in block["columns"] if name in MEANINGS.keys() - explained]
+            new = [name for name in block["columns"] if name in MEANINGS and name not in explained]
             keys[block["name"]] = {name.replace("_", " "): MEANINGS[name] for name in new}
             if not block["folded"]:
                 explained.update(new)
