@@ -12,7 +12,7 @@ from helpers import BUILT_IN, GPT2, PYTHIA, SHARED, SMALL_RAISING, require
 from playwright.sync_api import sync_playwright
 
 import syntaxlab
-from syntaxlab.report.blocks import Figure
+from syntaxlab.report.blocks import Figure, Table
 from syntaxlab.report.figures import draw_figure, figure_of
 from syntaxlab.report.labels import Labels
 from syntaxlab.report.tables import page_parts
@@ -107,3 +107,10 @@ def test_a_character_that_no_font_has_is_named(monkeypatch):
     monkeypatch.setattr("syntaxlab.report.fonts._installed", list)
     with pytest.warns(syntaxlab.SyntaxlabWarning, match="No installed font has 猫"):
         assert b"LastResort" in draw_figure(figure(["猫"])).pdf
+
+
+def test_infinities_are_numbers_and_an_infinitive_is_a_label():
+    table = pd.DataFrame({"form": ["inf", "fin"], "estimate": [float("-inf"), float("inf")]})
+    [part] = page_parts(Table("t", table, "").plain(Labels()))
+    assert [column.cells for column in part.columns] == [["inf", "fin"], ["−∞", "∞"]]
+    assert [column.is_numeric for column in part.columns] == [False, True]

@@ -53,7 +53,7 @@ def cell(column: str, value: Any) -> str:
     if isinstance(value, float):
         is_p = "p" in column.split("_") and column != "delta_p" and 0 <= value <= 1
         return p_value(value) if is_p else number(value)
-    return "∞" if value == "inf" else str(value)
+    return str(value)
 
 
 def association_sentence(found: TableAssociation | None) -> str:

@@ -41,11 +41,19 @@ class Part(NamedTuple):
         return self.width > _PHONE
 
 
+def _with_infinities(values: list[Any]) -> list[Any]:
+    """JSON holds them as text. Among other text, "inf" is a label, as of an infinitive."""
+    texts = {value for value in values if isinstance(value, str)}
+    if texts - {"inf", "-inf"}:
+        return values
+    return [float(value) if isinstance(value, str) else value for value in values]
+
+
 def _columns(block: dict[str, Any]) -> list[Column]:
     columns = []
     for index, name in enumerate(block["columns"]):
-        values = [row[index] for row in block["rows"]]
-        is_numeric = any(type(value) in (int, float) or value == "inf" for value in values)
+        values = _with_infinities([row[index] for row in block["rows"]])
+        is_numeric = any(type(value) in (int, float) for value in values)
         cells = [cell(name, value) for value in values]
         columns.append(Column(name.replace("_", " "), cells, is_numeric))
     return columns
