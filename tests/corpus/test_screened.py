@@ -167,6 +167,12 @@ def test_a_model_with_other_labels_is_refused_for_ud_requests(monkeypatch):
     for label in ("nsubj", "/i?obj/"):
         assert cli("count", f"pattern {{ V -[{label}]-> S }}", "store").refused("UD's labels")
     assert syntaxlab.count("pattern { V -[nsubj|nsubjpass]-> S }", "store").count == 2
+    listed = "pattern { e: V -> S; e.label = subjects.label }"
+    lexicon = ["--lexicon", "subjects=subjects.csv"]
+    write("subjects.csv", "label\nnsubj\n")
+    assert cli("count", listed, "store", *lexicon).refused("UD's labels")
+    write("subjects.csv", "label\nnsubj\nnsubjpass\n")
+    assert cli("count", listed, "store", *lexicon).out.strip() == "2"
 
 
 @pytest.mark.parametrize(

@@ -2,19 +2,20 @@
 labels are of the request's scheme."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from syntaxlab.corpus.parsers.stages import Stage
 from syntaxlab.corpus.store import Shard
 from syntaxlab.errors import InputError, some_of
-from syntaxlab.query.advice import values_of
+from syntaxlab.query.advice import Term, values_of
 from syntaxlab.query.compiler import compile_request
 from syntaxlab.query.parse import parse_request
 from syntaxlab.query.screening import weakened
-from syntaxlab.query.syntax import Block, Field, Key, Request
+from syntaxlab.query.syntax import Entry, Field, Key, Request, Test
 
 _OF_WORDS = {"sentence", "key", "word", "id", "form", "comments"}
 _COLUMNS = {Stage.WORDS: _OF_WORDS, Stage.TAGS: {*_OF_WORDS, "lemma", "upos", "xpos", "feats"}}
+_LABEL_FIELDS = ("label", "1", "deprel")
 _STOPPED_AT = {Stage.WORDS: "!upos", Stage.TAGS: "upos"}
 
 
@@ -43,18 +44,22 @@ def check_covered(
             )
 
 
+def _labels_in(test: Test, request: Request) -> Iterable[Term]:
+    """Those that a test compares an edge's label with, itself or through a lexicon."""
+    if not any(isinstance(own, Field) and own.name in _LABEL_FIELDS for own in test.values):
+        return []
+    for own in test.values:
+        if isinstance(own, Entry):
+            return request.lexicons[own.lexicon].values(own.column)
+    return values_of(test)
+
+
 def check_labels(request: Request, keys: Sequence[Key], foreign: Sequence[str]) -> None:
     """`foreign` are a parser's labels that UD lacks. Those that it shares may mean other things."""
     if not foreign:
         return
-    parts = request.parts(keys)
-    tests = [test for part in parts if isinstance(part, Block) for test in part.tests]
-    named = [
-        value
-        for test in tests
-        if isinstance(test.left, Field) and test.left.name in ("label", "1", "deprel")
-        for value in values_of(test)
-    ]
+    tests = [test for block in request.all_blocks(keys) for test in block.tests]
+    named = [label for test in tests for label in _labels_in(test, request)]
     patterns = [re.compile(re.escape(own)) if isinstance(own, str) else own for own in named]
     if named and not any(pattern.fullmatch(label) for pattern in patterns for label in foreign):
         raise InputError(
