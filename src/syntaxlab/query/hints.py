@@ -32,7 +32,7 @@ def _tests(request: Request, keys: Sequence[Key]) -> list[Test]:
 def unknown_corpora(request: Request, keys: Sequence[Key], corpora: Sequence[Corpus]) -> list[str]:
     parts = request.parts(keys)
     messages = []
-    for field in filter(None, {corpus_field(part, request) for part in parts}):
+    for field in filter(None, dict.fromkeys(corpus_field(part, request) for part in parts)):
         known = {getattr(corpus, field) for corpus in corpora} - {None}
         own = [test for test in _tests(request, keys) if corpus_field(test.left, request) == field]
         wanted = {term for test in own for term in values_of(test) if isinstance(term, str)}
@@ -61,7 +61,7 @@ def matched_anchors(request: Request) -> list[str]:
     pattern = request.pattern
     dependents = {edge.target for edge in pattern.edges}
     messages = []
-    for node in set(pattern.nodes) - dependents:
+    for node in sorted(set(pattern.nodes) - dependents):
         own = [t for t in pattern.tests if isinstance(t.left, Field) and t.left.owner == node]
         if own and all(_lets_the_anchor_by(test) for test in own):
             messages.append(
