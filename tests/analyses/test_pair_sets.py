@@ -91,6 +91,8 @@ def test_syntaxgym_matches_a_plain_reference(shared, tiny_gpt2, model):
             assert (outcomes[key] == "correct") == eval(python, {"bits": bits})
     assert scores.summary["pairs"] == 67 and 0 < scores.summary["correct"] < 67
     scores.plot("regions.pdf")
+    with pytest.raises(syntaxlab.InputError, match=r"\.pdf"):
+        scores.plot("regions.png")
 
 
 def test_gpt2_has_number_agreement(shared):

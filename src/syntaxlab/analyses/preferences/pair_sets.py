@@ -41,6 +41,7 @@ from syntaxlab.lm.tables import (
     unseen_difference,
 )
 from syntaxlab.lm.tokens import TokenScores
+from syntaxlab.outputs import check_output
 from syntaxlab.report.labels import Labels
 from syntaxlab.sheets.written import making_room
 from syntaxlab.stats.proportions import exact_interval
@@ -92,6 +93,7 @@ class PairScores:
     @checked
     def plot(self, pdf: StrPath, *, overwrite: bool = False) -> None:
         """Save a plot of surprisal by region and condition."""
+        check_output(Path(pdf), overwrite, suffixes=(".pdf",))
         if self.regions.empty:
             raise InputError("This set has no regions to plot.")
         figure = region_figure(region_means(self.regions))
