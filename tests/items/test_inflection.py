@@ -113,6 +113,11 @@ def test_unimorph_gives_forms_and_rules_them_out():
     cli(*start, "Welsh=eng.tsv").refused("No corpus here is in Welsh")
 
 
+def test_unimorph_has_the_capitals_of_its_language():
+    file = write("tur.tsv", "İç\tİçer\tV;3;SG\nİç\tİçerler\tV;3;PL\n")
+    assert flipped("Kadın/s İçer/İç/s3", unimorph=file) == "Kadın İçerler"
+
+
 @pytest.mark.parametrize(
     "request_text",
     [

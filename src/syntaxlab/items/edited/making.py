@@ -136,7 +136,7 @@ class Making:
             )
         files = self._unimorph_files(languages)
         return {
-            name: Inflector(words, UniMorph(files[name]) if name in files else None)
+            name: Inflector(words, UniMorph(files[name], words.plain) if name in files else None)
             for name, words in attested.items()
         }
 

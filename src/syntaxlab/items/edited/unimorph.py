@@ -1,7 +1,7 @@
 """A UniMorph file, as a second source of forms."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from syntaxlab.errors import InputError
@@ -27,14 +27,14 @@ _CLASSES = {"VERB": "V", "AUX": "V", "NOUN": "N", "PROPN": "N", "ADJ": "ADJ"}
 
 
 class UniMorph:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, plain: Callable[[str], str]) -> None:
+        """`plain` spells a form as the corpus's forms are compared."""
         self._entries = defaultdict[str, set[tuple[str, Tags]]](set)
         for number, line in enumerate(read_text(path).split("\n"), 1):
             cells = [cell.strip() for cell in line.split("\t")]
             if len(cells) >= 3 and all(cells[:3]):
-                self._entries[cells[0]].add(
-                    (cells[1].lower(), frozenset(cells[2].upper().split(";")))
-                )
+                lemma, form, tags = cells[:3]
+                self._entries[lemma].add((plain(form), frozenset(tags.upper().split(";"))))
             elif line.strip() and not line.startswith("#"):
                 raise InputError(
                     f"{path}, line {number}: UniMorph has a lemma, a form and its tags, with tabs "
