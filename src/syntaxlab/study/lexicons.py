@@ -25,13 +25,13 @@ def lexicons_for(file: StudyFile, texts: Sequence[str]) -> dict[str, Any]:
 def _fillers(slot: Slot) -> pd.DataFrame:
     """A row for each, with its text or forms, its attributes and its classes."""
     rows = [{"text": own} if isinstance(own, str) else dict(own) for own in slot.all_fillers]
+    spellings = [[row["text"]] if "text" in row else list(row.values()) for row in rows]
     for attribute, classes in slot.classes.items():
         rest = next((name for name, texts in classes.items() if texts == "rest"), "")
         listed = {
             text: name for name, texts in classes.items() if texts != "rest" for text in texts
         }
-        for row in rows:
-            own = [row["text"]] if "text" in row else list(row.values())
+        for row, own in zip(rows, spellings, strict=True):
             row[attribute] = next((listed[text] for text in map(str, own) if text in listed), rest)
     table = pd.DataFrame(rows, dtype=object)
     return table[sorted(table.columns, key=lambda name: name != "text")]
