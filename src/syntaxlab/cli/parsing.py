@@ -22,6 +22,7 @@ from syntaxlab.cli.options import (
     request_inputs,
 )
 from syntaxlab.outputs import check_output
+from syntaxlab.parsing import DEFAULT_MAX_WORDS
 from syntaxlab.progress import say
 lazy from syntaxlab.parsing.accuracy import Checked
 lazy from syntaxlab.sheets.written import write_csv
@@ -45,7 +46,9 @@ def parse(
         str | None, Option(metavar="REQUEST", help="Parse only what this request could match.")
     ] = None,
     lexicon: Lexicons = None,
-    max_words: Annotated[int, Option(help="Drop longer sentences before tagging.")] = 40,
+    max_words: Annotated[
+        int, Option(help="Drop longer sentences before tagging.")
+    ] = DEFAULT_MAX_WORDS,
     max_shards: Annotated[
         int | None, Option(help="Download only this many of an mc4: source's files.")
     ] = None,

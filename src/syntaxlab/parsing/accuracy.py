@@ -19,6 +19,7 @@ from syntaxlab.corpus.store import Manifest, Store
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError, some_of, warn
 from syntaxlab.files import StrPath
+from syntaxlab.parsing import DEFAULT_MAX_WORDS
 from syntaxlab.parsing.alignment import Aligned, Place
 from syntaxlab.parsing.comparing import Census, Labels, Question, parsed_anew
 from syntaxlab.query.coverage import check_labels
@@ -27,7 +28,6 @@ from syntaxlab.stats.proportions import wilson_interval
 from syntaxlab.trees.rows import sentences
 
 MAX_SENTENCES = 200_000
-_DEFAULT_MAX_WORDS = 40
 _UNLIKE = 0.01
 
 
@@ -84,7 +84,7 @@ def parser_accuracy(
     question = Question.read(request, keys, lexicons, to, Workers(workers, scheduler))
     made = make_parser(parser)
     check_labels(question.request, list(question.keys.values()), made.foreign_labels)
-    max_words = _DEFAULT_MAX_WORDS if correct is None else _max_words_of(Path(correct), made)
+    max_words = DEFAULT_MAX_WORDS if correct is None else _max_words_of(Path(correct), made)
     census = None if correct is None else Census.taken(question, question.searcher(correct))
     aligned, gold, found = _compared(question, treebank, made, max_words)
     cells = {*gold, *found, *(census.by_cell if census else [])}

@@ -14,6 +14,7 @@ from syntaxlab.corpus.store import Store
 from syntaxlab.corpus.workers import Workers
 from syntaxlab.errors import InputError, some_of, warn
 from syntaxlab.files import StrPath
+from syntaxlab.parsing import DEFAULT_MAX_WORDS
 lazy from syntaxlab.query.coverage import check_labels
 lazy from syntaxlab.query.parse import read_request, request_text
 lazy from syntaxlab.query.screening import RequestScreen
@@ -27,7 +28,7 @@ def parse(
     *,
     where: StrPath | None = None,
     lexicons: Mapping[str, Any] | None = None,
-    max_words: int = 40,
+    max_words: int = DEFAULT_MAX_WORDS,
     max_shards: int | None = None,
     max_sentences: int | None = None,
     workers: int | None = None,
