@@ -7,11 +7,11 @@ import random
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
-from unittest import mock
 
-from benchmarks import interventions, pairs, parsing, tables, workbench
-from benchmarks.inputs import copied, corpus_file, fresh, large_corpus, treebank_text
+from benchmarks import commands, interventions, pairs, parsing, tables, workbench
+from benchmarks.inputs import copied, corpus_file, empty_cache, fresh, large_corpus, treebank_text
 from benchmarks.measure import (
     CORPUS_PEERS,
     PEERS,
@@ -20,6 +20,7 @@ from benchmarks.measure import (
     WORK,
     command,
     job,
+    one_core,
     read_lines,
     run,
     write_lines,
@@ -73,9 +74,21 @@ def scoring(work, model, texts, peers):
             row(work, size, "command", whole, label, theirs)
 
 
-def causal():
+def convert_for_ctranslate2():
     if not (WORK / "ctranslate2").exists():
         job("theirs.ctranslate2_convert", GPT2, python=PEERS)
+
+
+def causal_on_one_core():
+    convert_for_ctranslate2()
+    with one_core():
+        scoring(
+            "Causal scoring, one core", GPT2, blimp(500), [("ctranslate2", "CTranslate2", 1000)]
+        )
+
+
+def causal():
+    convert_for_ctranslate2()
     scoring("Causal scoring", GPT2, blimp(20), [("ctranslate2", "CTranslate2", 240)])
     scoring(
         "Causal scoring",
@@ -134,8 +147,14 @@ def memory():
         )
 
 
+@cache
+def recipe_probe():
+    """It is seeded, so one run tells how many epochs it takes."""
+    return job("ours.probe", "recipe")
+
+
 def probe():
-    recipe, plain = job("ours.probe", "recipe"), job("theirs.plain_recipe", 100)
+    recipe, plain = recipe_probe(), job("theirs.plain_recipe", 100)
     fast = job("ours.probe_train")
     batches = recipe.result["epochs"] * recipe.result["sentences"] / 20
     row(
@@ -305,7 +324,7 @@ def start():
 def studies():
     """With nothing in the cache but the models."""
     for name in ("raising-control", "fofc", "filler-gap", "word-order"):
-        with mock.patch.dict(os.environ, SYNTAXLAB_CACHE=str(fresh("cache"))):
+        with empty_cache():
             row(f"`run {name}`", "", "command", command("run", name, "--out", fresh("run")))
 
 
@@ -344,12 +363,18 @@ DEFAULT = [
     lmer,
     glmer,
     causal,
+    causal_on_one_core,
     surprisal,
     masked,
     memory,
     states,
     probe,
     interventions.interventions,
+    commands.corpora,
+    commands.around_a_study,
+    commands.power,
+    commands.with_a_probe,
+    commands.humans,
     studies,
 ]
 

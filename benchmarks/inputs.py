@@ -1,8 +1,10 @@
 """Corpora for the benchmarks, made from the shared treebanks."""
 
 import gzip
+import os
 import re
 import shutil
+from unittest import mock
 
 from benchmarks.measure import SHARED, WORK
 
@@ -29,6 +31,11 @@ def large_corpus():
 def fresh(name):
     shutil.rmtree(WORK / name, ignore_errors=True)
     return WORK / name
+
+
+def empty_cache():
+    """The models stay, since they are in Hugging Face's."""
+    return mock.patch.dict(os.environ, SYNTAXLAB_CACHE=str(fresh("cache")))
 
 
 def copied(file, copies):

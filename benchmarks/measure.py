@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("SYNTAXLAB_SHARED", ROOT.parent / "shared"))
@@ -57,6 +59,18 @@ def job(name: str, *arguments: object, python: object = sys.executable) -> Measu
     whole = run(python, "-m", "benchmarks.measure", name, *arguments)
     work, cpu, result = json.loads(whole.result.splitlines()[-1])
     return whole._replace(work=work, work_cpu=cpu, result=result)
+
+
+@contextmanager
+def one_core():
+    """For the processes that are started meanwhile. Only Linux can do this."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def _cpu_seconds() -> float:

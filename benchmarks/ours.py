@@ -156,3 +156,12 @@ def surprisal(model, file):
     loaded.score(["A first call loads the weights."])
     read = syntaxlab.surprisal  # Imports it.
     return lambda: read(file, loaded, document="item", correct=False)["surprisal"].tolist()
+
+
+def compare_ratings(model, file):
+    loaded = syntaxlab.load_model(model)
+    loaded.score(["A first call loads the weights."])
+    compare = syntaxlab.compare_humans  # Imports it.
+    return lambda: (
+        compare(file, loaded, frequencies="wordfreq:en", ratings="full-ratings").headlines
+    )

@@ -1,10 +1,8 @@
 """Parsing only what a request needs, and checking a parser."""
 
-import os
 import re
-from unittest import mock
 
-from benchmarks.inputs import fresh, treebank_text
+from benchmarks.inputs import empty_cache, fresh, treebank_text
 from benchmarks.measure import ROOT, WORK, command, write_lines
 from benchmarks.rows import row
 
@@ -41,7 +39,7 @@ def where():
 def checks():
     common = ["--parser", parser(), "--key", "A#V#O"]
     for name in ("accuracy", "confirm"):
-        with mock.patch.dict(os.environ, SYNTAXLAB_CACHE=str(fresh("cache"))):
+        with empty_cache():
             row(
                 f"`{name}`",
                 "Serbian-SET",

@@ -68,7 +68,7 @@ def ctranslate2(model, file):
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     loaded = ctranslate2.Generator(
-        str(WORK / "ctranslate2"), compute_type="float32", intra_threads=os.cpu_count()
+        str(WORK / "ctranslate2"), compute_type="float32", intra_threads=os.process_cpu_count()
     )
 
     def score():
