@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, repeat
 from typing import Any
+
+import pyarrow as pa
 
 from syntaxlab.arguments import checked
 from syntaxlab.cores import usable_cores
@@ -61,10 +63,20 @@ class Searcher:
         self.members = open_corpora(corpora, to, self.workers, catalogue or {}, index_all)
         self.corpora = list(dict.fromkeys(member.corpus for member in self.members))
         warn_of_unlisted(self.corpora, catalogue or {})
-        self._repeats = None
+        self._unique = unique
+
+    @cached_property
+    def _repeats(self) -> list[pa.Table] | None:
+        """For each bundle, the sentences to skip."""
+        unique = self._unique
         if unique or (unique is None and any(shard.is_parsed_text for shard in self.shards)):
-            self._repeats = list(repeated_sentences(bundles(self.members, to), self.workers))
-        self.repeats = None if self._repeats is None else sum(map(len, self._repeats))
+            return list(repeated_sentences(bundles(self.members, self.to), self.workers))
+        return None
+
+    @property
+    def repeats(self) -> int | None:
+        """How many sentences are left out as repeated, if any can be."""
+        return None if self._repeats is None else sum(map(len, self._repeats))
 
     @property
     def shards(self) -> list[Shard]:
