@@ -3,9 +3,10 @@
 import re
 import shlex
 import tomllib
+from pathlib import Path
 
 import pytest
-from helpers import BUILT_IN, ROOT, cli, write
+from helpers import BUILT_IN, ROOT, cli, gunzip, spacy_model, write
 
 import syntaxlab
 
@@ -47,3 +48,14 @@ def test_the_pages_of_features_run(shared, name):
             )
         else:
             exec(code, {})
+
+
+@pytest.mark.slow
+def test_the_examples_with_spacy_run(shared, monkeypatch):
+    monkeypatch.syspath_prepend(spacy_model("hr_core_news_md").parent)
+    treebank = gunzip(shared / "data/ud/UD_Serbian-SET/sr_set-ud-test.conllu.gz")
+    Path("text").mkdir()
+    write("text/sr.txt", "\n\n".join(re.findall(r"(?m)^# text = (.*)$", treebank)))
+    page = (ROOT / "docs/parsing.md").read_text("utf-8").replace("\\\n", "")
+    commands = re.findall(r"(?m)^syntaxlab (.*spacy:.*)", page)
+    assert [cli(*shlex.split(line)).code for line in commands] == [0, 0, 0]
