@@ -71,7 +71,7 @@ def test_an_input_is_never_replaced(command):
 
 
 def test_python_keeps_the_same_rule():
-    probe, mine = syntaxlab.load_probe("owls.probe"), write("mine", "mine")
+    probe, mine = syntaxlab.load_probe("owls.probe"), write("mine.pdf", "mine")
     scores = syntaxlab.score_pairs("regions.csv", syntaxlab.load_model("model"))
     for save in (probe.save, scores.plot):
         with pytest.raises(InputError, match="overwrite=True"):
