@@ -157,6 +157,7 @@ def test_mistakes_are_found_by_the_check(study, table, words):
     assert words in str(error.value)
 
 
+@pytest.mark.slow
 def test_the_dative_study_relates_a_model_to_the_corpus_model(shared, tiny_gpt2, r):
     run = syntaxlab.run_study("dative-alternation", settings={"models": [tiny_gpt2]})
     items = run.table("items")

@@ -297,6 +297,7 @@ def test_frequencies_from_a_table_and_a_corpus():
             frequencies_from([str(source)])
 
 
+@pytest.mark.slow
 def test_frequencies_are_a_confound_of_distances():
     run = syntaxlab.run_study(
         "raising-control", settings=SMALL_RAISING | ENGLISH | {"models": GPT2}

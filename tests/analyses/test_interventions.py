@@ -100,6 +100,7 @@ def planted(decoy=0):
     return syntaxlab.load_model(model, tokenizer=tokenizer), used.numpy(), idle.numpy()
 
 
+@pytest.mark.slow
 def test_das_finds_a_planted_direction():
     model, used, _ = planted()
     options = {"at": "subject", "layers": 0, "steps": 200, "rate": 0.02, "seeds": 2}

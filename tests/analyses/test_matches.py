@@ -126,6 +126,7 @@ def plain_datives(words, verbs):
                     yield verb[2], is_double, weight, recipient[3] == "PRON", theme[3] == "PRON"
 
 
+@pytest.mark.slow
 def test_dependency_length(test_splits, r):
     run = syntaxlab.run_study("dependency-length")
     table = run.table("sentences")

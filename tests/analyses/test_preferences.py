@@ -306,6 +306,7 @@ def test_items_that_share_a_sentence_are_one_case():
     assert found["p"] == approx(stats.ttest_1samp(means, 0, alternative="greater").pvalue)
 
 
+@pytest.mark.slow
 def test_words_after_the_scored_region_add_no_evidence(tiny_gpt2):
     def outcome(endings):
         verbs = [{"text": "is", "condition": "good"}, {"text": "are", "condition": "bad"}]

@@ -229,6 +229,7 @@ def test_a_study_file_runs_no_command_without_the_flag(toy):
 
 
 @pytest.mark.parametrize("kind", ["udpipe", "stanza"])
+@pytest.mark.slow
 def test_a_screen_changes_no_count(request, kind, basque_lines):
     text, parser = write("eu.txt", "\n\n".join(basque_lines[:100])), request.getfixturevalue(kind)
     where = "pattern { C [form=eta]; V [upos=VERB]; V -> X }"
@@ -239,6 +240,7 @@ def test_a_screen_changes_no_count(request, kind, basque_lines):
     assert screened.summary()["parsed"] < screened.summary()["sentences"] / 2
 
 
+@pytest.mark.slow
 def test_stanza_gives_what_it_gives_when_called_directly(stanza, basque_lines):
     import stanza as library
 
@@ -298,6 +300,7 @@ def test_running_out_of_memory_is_no_broken_document(toy, failure):
     cli("count", "pattern {}", "s").refused("unfinished")
 
 
+@pytest.mark.slow
 def test_stanzas_running_out_of_memory_stops_the_run(stanza, basque_lines, monkeypatch):
     import stanza as library
     import torch
@@ -314,6 +317,7 @@ def test_stanzas_running_out_of_memory_stops_the_run(stanza, basque_lines, monke
     cli("parse", text, "--parser", stanza, "--out", "s").refused("out of memory")
 
 
+@pytest.mark.slow
 def test_a_heading_is_not_joined_to_the_next_sentence(udpipe, basque_lines):
     pages = [f"Albiste nagusiak\n{line}" for line in basque_lines[:20]]
     files = [
@@ -372,6 +376,7 @@ def texts_of(shared, treebank, count):
     ("treebank", "script"),
     [("Russian-GSD", "Cyrillic"), ("Hebrew-HTB", "Hebrew"), ("Japanese-GSD", "Han")],
 )
+@pytest.mark.slow
 def test_a_script_that_the_parser_has_not_seen(
     request, kind, treebank, script, shared, basque_lines
 ):

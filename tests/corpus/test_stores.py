@@ -133,6 +133,7 @@ def test_stores_are_guarded(basque, english):
 
 
 @posix
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_local_counts_even_if_a_worker_is_killed(many_files):
     from concurrent.futures import ThreadPoolExecutor
 

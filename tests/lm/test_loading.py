@@ -103,6 +103,7 @@ def test_a_probe_keeps_the_start_that_it_was_trained_with(chat, small_treebank):
     assert syntaxlab.evaluate_probe(first_release, dev) == syntaxlab.evaluate_probe(probe, dev)
 
 
+@pytest.mark.slow
 def test_pythia_is_within_the_bound_of_float64(shared):
     paradigms = sorted((shared / "data/pairs/blimp").glob("*.jsonl"))
     texts = [
@@ -152,6 +153,7 @@ def test_shards_are_those_that_the_index_names(folder, tiny_gpt2):
     assert locate(folder).weights != identity
 
 
+@pytest.mark.slow
 def test_a_tokenizer_that_has_only_its_sentencepiece_model(scratch_folder):
     name = Path(
         tiny_model(

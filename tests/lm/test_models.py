@@ -97,7 +97,10 @@ def assert_plain_states(name, texts):
             assert ((torch.stack(states) - wanted).norm(dim=-1) / wanted.norm(dim=-1)).max() < 1e-4
 
 
-@pytest.mark.parametrize("name", [GPT2, SMOLLM, BERT, ROBERTA, XLMR])
+@pytest.mark.parametrize(
+    "name",
+    [GPT2, BERT, *(pytest.param(own, marks=pytest.mark.slow) for own in (SMOLLM, ROBERTA, XLMR))],
+)
 def test_real_models_match_a_plain_forward_pass(name):
     assert_plain_states(name, TEXTS)
     if name != ROBERTA:

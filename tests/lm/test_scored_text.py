@@ -51,6 +51,7 @@ def test_a_continuation_follows_the_chain_rule(tiny_gpt2, prefix, rest, options)
     assert table["logprob"][0] == approx(whole - start, abs=0.001)
 
 
+@pytest.mark.slow
 def test_an_unspaced_sentence_is_not_one_word(masked):
     name = masked(XLMR)
     texts = [JAPANESE, "นกฮูกร้องตอนกลางคืน", "我买了两辆车。"]

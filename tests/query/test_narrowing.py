@@ -50,6 +50,7 @@ def both(text, keys, files):
     st.lists(SENTENCES, min_size=4, max_size=6),
     st.sampled_from(KEYS),
 )
+@pytest.mark.slow
 def test_any_request_gives_the_same_cells(start, text, sentences, key):
     text = f"pattern {{ {start} }} {text}"
     files = [write(f"{n}.conllu", "".join(sentences[n::2])) for n in range(2)]

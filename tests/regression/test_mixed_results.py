@@ -103,6 +103,7 @@ def test_marginal_means_and_their_comparisons(both):
     assert_same_tests(fit.means(["f", "g"], at=at).pairs("bonferroni"), theirs["all"], ["contrast"])
 
 
+@pytest.mark.slow
 def test_effects_predictions_and_residuals(both, table, new):
     fit, theirs, _ = both
     ours = fit.effects().set_index(["group", "term", "level"])
@@ -120,6 +121,7 @@ def test_effects_predictions_and_residuals(both, table, new):
         fit.predict(new.assign(s="other"))
 
 
+@pytest.mark.slow
 def test_whole_terms(both, table):
     fit, theirs, options = both
     ours = fit.anova().set_index("term")
@@ -134,6 +136,7 @@ def test_whole_terms(both, table):
     assert list(recoded.anova()["p"]) == approx(list(ours["p"]), rel=0.001)
 
 
+@pytest.mark.slow
 def test_profile_intervals(both):
     fit, theirs, _ = both
     names = {}
@@ -145,6 +148,7 @@ def test_profile_intervals(both):
         assert names[row["name"]] == approx((row["low"], row["high"]), abs=0.002)
 
 
+@pytest.mark.slow
 def test_comparison(both, table):
     fit, theirs, options = both
     found = fit.compare(syntaxlab.lmer(f"{fit.formula} - f - f:g", table, **options))

@@ -265,6 +265,7 @@ def test_another_editors_change_is_shown_and_never_overwritten(opened, bench):
     assert [path.read_text(), path.with_stem("shared-2").read_text()] == ["# again\n", "# mine\n"]
 
 
+@pytest.mark.slow
 def test_a_search_and_a_run_can_be_cancelled(opened, bench):
     endless = "pattern { A []; B []; C []; D []; E []; F []; G []; H [] }"
     page = opened(request=endless, corpus="ud:Hebrew-HTB")
