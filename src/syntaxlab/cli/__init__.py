@@ -2,6 +2,7 @@
 
 import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -28,6 +29,8 @@ from syntaxlab.errors import InputError, SyntaxlabWarning
 from syntaxlab.progress import say
 
 _WITHOUT_MATRICES = {"count", "search", "pairs", "index", "convert"}
+# Importing makes many objects and no garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 app = typer.Typer(
     help="Test a syntactic hypothesis against corpora and language models.",
     no_args_is_help=True,
@@ -92,6 +95,7 @@ def main(arguments: list[str] | None = None) -> None:
 def run() -> None:
     """As a process. Taking the libraries' objects apart at its end would take over a second."""
     status = 1
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if _WITHOUT_MATRICES.intersection(sys.argv[1:2]):  # Idle threads would spin on every core.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
