@@ -3,14 +3,16 @@
 import json
 import unicodedata
 
+import numpy as np
 import pytest
-from helpers import conllu, write
+from helpers import conllu, gunzip, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_requests import SENTENCES, requests
 
 import syntaxlab
-from syntaxlab.query import narrowing
+from syntaxlab.arrays import true_places
+from syntaxlab.query import matching, narrowing
 from syntaxlab.query.compiler import compile_request
 from syntaxlab.query.matching import Searcher
 from syntaxlab.query.parse import parse_key, parse_request
@@ -122,3 +124,21 @@ def test_a_store_without_words_is_still_refused():
     store = syntaxlab.index(write("a.conllu", conllu("_/X/0/root _/X/1/dep")), "store")
     with pytest.raises(syntaxlab.InputError, match="without its words"):
         syntaxlab.count("pattern { X [lemma=go] }", store)
+
+
+def test_shards_whose_labels_have_other_codes_are_counted_together(english, monkeypatch):
+    monkeypatch.setattr(matching, "usable_cores", lambda: 1)
+    sentences = [own + "\n\n" for own in gunzip(english).split("\n\n")[:-1]]
+    files = [write(f"{n}.conllu", "".join(sentences[n::12])) for n in range(12)]
+    text = "pattern { V [upos=VERB|NOUN]; e: V -[nsubj|obj|amod]-> D; D [upos<>PRON] }"
+    whole, narrowed = both(text, ["V.upos", "e.label", "D.upos"], files)
+    assert whole == narrowed and len(whole) > 10
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.08, 0.5])
+def test_true_places_are_numpys(share):
+    rng = np.random.default_rng(0)
+    for size in (0, 1, 7, 8, 9, 1001, 20_003):
+        marks = rng.random(size) < share
+        marks[-1:] = size % 2
+        assert true_places(marks).tolist() == np.flatnonzero(marks).tolist()

@@ -43,6 +43,12 @@ class Coded:
         column = self._column(name)
         return numbers_of(column.indices), column.dictionary
 
+    def take_codes(self, name: str, rows: Array) -> pa.Array:
+        """Without Arrow's compute functions, which take long to import."""
+        codes, values = self.codes(name)
+        taken = codes.take(rows)
+        return pa.DictionaryArray.from_arrays(integers(taken, taken >= 0), values, safe=False)
+
     def take(self, name: str, rows: Array) -> pa.Array:
         taken = self._column(name).take(integers(rows))
         return taken.dictionary_decode() if name in _TEXTS else taken

@@ -7,9 +7,9 @@ from functools import lru_cache, reduce
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+lazy import pyarrow.compute as pc
 
-from syntaxlab.arrays import Array
+from syntaxlab.arrays import Array, true_places
 from syntaxlab.corpus.bundles import Bundle
 from syntaxlab.corpus.coded import Coded
 from syntaxlab.corpus.wordless import may_be_wordless
@@ -24,6 +24,8 @@ Candidates = Mapping[str, Array]
 _MOST_KEPT = 0.4
 _FEW_CODES = 4
 _FEW_VALUES = 2000
+# DuckDB tests each of their labels once, if it gets them as codes.
+_FEW_LABELS = ("upos", "deprel")
 
 
 def narrowed(query: Query, bundle: Bundle, by_sentence: bool = False) -> pa.Table | None:
@@ -45,7 +47,7 @@ def narrowed(query: Query, bundle: Bundle, by_sentence: bool = False) -> pa.Tabl
                 tables.append(_taken(coded, kept, query, read, piece << PIECE_SHIFT))
     if not tables:
         return pa.table({"key": integers(np.zeros(0))})
-    rows = pa.concat_tables(tables)
+    rows = pa.concat_tables(tables).unify_dictionaries()
     return rows if query.is_local else rekeyed(rows)
 
 
@@ -64,10 +66,10 @@ def _kept(query: Query, coded: Coded) -> Array | None:
         needed += [own.get(name) for name in shape.nodes if name not in pattern.nodes]
     known = [rows for rows in needed if rows is not None]
     if query.is_local and len(known) == len(needed):
-        kept = np.flatnonzero(_marked(coded.size, *known))
+        kept = true_places(_marked(coded.size, *known))
     else:
         sentence = coded.numbers("sentence")
-        kept = np.flatnonzero(_marked(sentence[-1] + 1, sentence[fewest])[sentence])
+        kept = true_places(_marked(sentence[-1] + 1, sentence[fewest])[sentence])
     return kept if len(kept) <= _MOST_KEPT * coded.size else None
 
 
@@ -96,7 +98,7 @@ def _candidates(shape: Shape, coded: Coded, outer: Candidates) -> Candidates:
         if source in found:
             heads, among = coded.numbers("head_key"), found.get(target)
             fits = _marked(coded.size, found[source])[heads if among is None else heads[among]]
-            found[target] = np.flatnonzero(fits) if among is None else among[fits]
+            found[target] = true_places(fits) if among is None else among.compress(fits)
     return found
 
 
@@ -107,7 +109,9 @@ def _heads(edges: Sequence[tuple[str, str]], coded: Coded, known: Candidates) ->
         if target in found:
             is_head = _marked(coded.size, coded.numbers("head_key")[found[target]])
             among = found.get(source)
-            found[source] = np.flatnonzero(is_head) if among is None else among[is_head[among]]
+            found[source] = (
+                true_places(is_head) if among is None else among.compress(is_head[among])
+            )
     return found
 
 
@@ -119,7 +123,7 @@ def _passing(options: Options, coded: Coded, among: Array | None) -> Array:
             rows = _having(each, coded, rows)
         assert rows is not None
         found.append(rows)
-    return found[0] if len(found) == 1 else np.flatnonzero(_marked(coded.size, *found))
+    return found[0] if len(found) == 1 else true_places(_marked(coded.size, *found))
 
 
 def _having(wanted: Wanted, coded: Coded, among: Array | None) -> Array:
@@ -128,13 +132,13 @@ def _having(wanted: Wanted, coded: Coded, among: Array | None) -> Array:
     codes, values = coded.codes(wanted.column)
     is_accepted = _accepted(wanted, values)
     if among is not None:
-        return among[is_accepted[codes[among]]]
+        return among.compress(is_accepted.take(codes[among]))
     accepted = np.flatnonzero(is_accepted).tolist()
     if not accepted:
         return np.zeros(0, int)
     if len(accepted) > _FEW_CODES:
-        return np.flatnonzero(is_accepted[codes])
-    return np.flatnonzero(reduce(np.logical_or, (codes == code for code in accepted)))
+        return true_places(is_accepted.take(codes))
+    return true_places(reduce(np.logical_or, (codes == code for code in accepted)))
 
 
 def _accepted(wanted: Wanted, values: pa.Array) -> Array:
@@ -166,6 +170,8 @@ def _taken(coded: Coded, kept: Array, query: Query, read: frozenset[str], offset
         elif name in ("sentence", "head_key"):
             numbers = coded.numbers(name)[kept]
             taken[name] = integers(np.where(numbers < 0, -1, numbers + offset))
+        elif name in _FEW_LABELS and query.is_local and not query.derived:
+            taken[name] = coded.take_codes(name, kept)
         else:
             taken[name] = coded.take(name, kept)
     return pa.table(taken)

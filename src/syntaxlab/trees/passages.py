@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+lazy import pyarrow.compute as pc
 
 from syntaxlab.arrays import Array
 from syntaxlab.files import composed

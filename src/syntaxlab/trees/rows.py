@@ -46,7 +46,7 @@ def strings(values: Sequence[str | None]) -> pa.Array:
 def numbers_of(column: pa.ChunkedArray | pa.Array) -> NDArray[np.int32]:
     """With −1 for null. `to_numpy` too would import pandas."""
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    array = whole.cast(pa.int32())
+    array = whole if whole.type == pa.int32() else whole.cast(pa.int32())
     if array.null_count:
         array = array.fill_null(integers(np.array([-1]))[0])
     return np.asarray(np.from_dlpack(array) if len(array) else [], np.int32)
