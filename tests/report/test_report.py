@@ -114,3 +114,5 @@ def test_infinities_are_numbers_and_an_infinitive_is_a_label():
     [part] = page_parts(Table("t", table, "").plain(Labels()))
     assert [column.cells for column in part.columns] == [["inf", "fin"], ["−∞", "∞"]]
     assert [column.is_numeric for column in part.columns] == [False, True]
+    [part] = page_parts(Table("t", table[:1], "").plain(Labels()))
+    assert [column.cells for column in part.columns] == [["inf"], ["−∞"]]

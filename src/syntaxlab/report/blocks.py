@@ -34,7 +34,7 @@ class Table:
     def plain(self, labels: Labels) -> dict[str, Any]:
         shown = labels.cells(self.table).rename(columns=labels)
         facts = {"name": self.name, "caption": self.caption, "folded": self.folded}
-        return {"kind": "table", **facts, **_rows(shown)}
+        return {"kind": "table", **facts, **_rows(shown), "text_columns": _text_columns(shown)}
 
 
 @dataclass(frozen=True)
@@ -158,6 +158,12 @@ class Presentation:
     def tables(self) -> dict[str, pd.DataFrame]:
         blocks = [block for section in self.sections for block in section.shown]
         return {b.name: b.table for b in blocks if isinstance(b, Table)} | dict(self.data)
+
+
+def _text_columns(table: pd.DataFrame) -> list[int]:
+    """In these, "inf" is a label, as of an infinitive."""
+    columns = (values for _, values in table.items())
+    return [n for n, own in enumerate(columns) if any(isinstance(value, str) for value in own)]
 
 
 def _rows(table: pd.DataFrame) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Part(NamedTuple):
 
 
 def _with_infinities(values: list[Any]) -> list[Any]:
-    """JSON holds them as text. Among other text, "inf" is a label, as of an infinitive."""
+    """JSON holds them as text. Not every run says which columns are labels."""
     texts = {value for value in values if isinstance(value, str)}
     if texts - {"inf", "-inf"}:
         return values
@@ -52,7 +52,9 @@ def _with_infinities(values: list[Any]) -> list[Any]:
 def _columns(block: dict[str, Any]) -> list[Column]:
     columns = []
     for index, name in enumerate(block["columns"]):
-        values = _with_infinities([row[index] for row in block["rows"]])
+        values = [row[index] for row in block["rows"]]
+        if index not in block.get("text_columns", []):
+            values = _with_infinities(values)
         is_numeric = any(type(value) in (int, float) for value in values)
         cells = [cell(name, value) for value in values]
         columns.append(Column(name.replace("_", " "), cells, is_numeric))
